@@ -1,0 +1,54 @@
+// Checks a Config against the drivers that are there, and works out what really applies.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "railyard/config.hpp"
+#include "railyard/lnd.h"
+
+namespace railyard::conf {
+
+struct Setting {
+    const ry_tunable* declared = nullptr;
+    std::int64_t number = 0;
+    std::string text{};
+    std::optional<TunableConfig> written{};
+    std::string note{};  ///< The driver's reason why it differs from what was written, or has no effect.
+};
+
+struct ResolvedNet {
+    Net net;
+    const ry_lnd* driver = nullptr;
+    std::vector<InterfaceConfig> interfaces;  ///< At least one. An empty name lets the driver pick.
+    std::vector<Setting> settings;            ///< One for each of the driver's tunables, in their order.
+};
+
+struct Resolved {
+    std::vector<NetType> net_types;  ///< Those of the drivers.
+    std::vector<ResolvedNet> nets;   ///< Without `lo`, which every node has.
+    std::vector<Address> peers;
+    std::vector<Error> warnings;
+};
+
+inline constexpr std::size_t max_interfaces = 64;
+
+/// Consults nothing but its arguments.
+[[nodiscard]] Result<Resolved> resolve(const Config& config, std::span<const ry_lnd* const> drivers);
+
+/// The settings as a driver takes them. They point into `net`.
+[[nodiscard]] std::vector<ry_setting> driver_settings(const ResolvedNet& net);
+
+struct MissingInterface {
+    Error error;                   ///< Names the place and the nearest interface that the host has.
+    bool looks_like_typo = false;  ///< The host has one of nearly that name, which the config does not use.
+};
+
+[[nodiscard]] MissingInterface explain_missing(const Resolved& config, const ResolvedNet& net,
+                                               const InterfaceConfig& interface,
+                                               std::span<const std::string> host_interfaces);
+
+}  // namespace railyard::conf

@@ -1,0 +1,52 @@
+// All that a node takes from the world around it. The simulation supplies its own.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/drivers/driver.hpp"
+#include "railyard/lnd.h"
+#include "railyard/node.hpp"
+
+namespace railyard::engine {
+
+/// Limits and protocol constants that only tests change.
+struct Limits {
+    std::uint32_t window = 4096;            ///< Requests that a peer may have unanswered here.
+    std::uint32_t transfers_per_peer = 16;  ///< Sliced transfers that a peer may have open here.
+    std::uint32_t operations_per_peer = 16384;
+    std::uint32_t deliveries_per_peer = 4096;  ///< Requests that are being received or served.
+    std::uint32_t deliveries = 65536;
+    std::uint32_t peers = 65536;
+    Duration hold_time = 180s;
+    std::uint32_t first_tag = 0;  ///< If not 0, the first association's tag. All ones starts near the wrap.
+};
+
+class Environment {
+public:
+    virtual ~Environment() = default;
+
+    /// From any thread.
+    [[nodiscard]] virtual TimePoint now() = 0;
+    /// Seeds all of the node's randomness.
+    [[nodiscard]] virtual std::uint64_t entropy() = 0;
+    /// The host's network interfaces, to suggest one when a name is wrong.
+    [[nodiscard]] virtual std::vector<std::string> interface_names() = 0;
+
+    /// As ry_host::watch.
+    virtual ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) = 0;
+    /// Tells the watchers of ready descriptors. If there are none, waits for one, for wake(), or for
+    /// `longest`; it may return early. Duration::max() is no limit.
+    virtual void wait(Duration longest) = 0;
+    /// From any thread: ends the current wait or the next, and makes descriptor() readable.
+    virtual void wake() = 0;
+    [[nodiscard]] virtual int descriptor() = 0;
+};
+
+[[nodiscard]] Result<Node> start_node(const Config& config, NodeOptions options,
+                                      std::unique_ptr<Environment> environment, std::vector<Driver> drivers,
+                                      const Limits& limits = {});
+
+}  // namespace railyard::engine

@@ -1,0 +1,96 @@
+// A node: one LNet process on all its rails.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "railyard/address.hpp"
+#include "railyard/config.hpp"
+#include "railyard/endpoint.hpp"
+#include "railyard/error.hpp"
+#include "railyard/memory.hpp"
+#include "railyard/status.hpp"
+#include "railyard/units.hpp"
+
+namespace railyard {
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+
+/// Runs on the node's loop, so it must not block, throw or call the node.
+using LogSink = std::function<void(LogLevel, std::string_view)>;
+
+enum class DrivenBy : std::uint8_t {
+    own_thread,
+    caller,  ///< Through progress(), or any call that waits.
+};
+
+struct NodeOptions {
+    DrivenBy driven_by = DrivenBy::own_thread;
+    LogSink log{};  ///< By default, nothing is logged.
+    /// Searched first; then RAILYARD_PLUGIN_PATH, then ../lib/railyard from the program's folder.
+    std::vector<std::string> plugin_folders{};
+};
+
+/// Any thread may use it, and so may an event handler, except where noted. A process may hold many.
+class Node {
+public:
+    /// Loads the plugins and starts the interfaces. On return the node listens.
+    [[nodiscard]] static Result<Node> start(const Config& config, NodeOptions options = {});
+
+    /// For an engine on another clock or other drivers, as in the simulation.
+    explicit Node(std::shared_ptr<engine::Runtime> runtime);
+    Node(Node&& other) noexcept = default;
+    Node& operator=(Node&& other) noexcept;
+    ~Node();
+
+    /// Ends all work with Errc::shut_down, closes the endpoints, and tells the peers. Takes a fraction of a
+    /// second at most. The destructor does the same. Neither may run in a handler.
+    void stop();
+
+    /// What another node needs to dial this one.
+    [[nodiscard]] Address address() const;
+    [[nodiscard]] Incarnation incarnation() const;
+    /// The net types of the loaded plugins, for parsing and printing addresses.
+    [[nodiscard]] NetTypes net_types() const;
+    [[nodiscard]] TimePoint now() const;
+
+    /// An endpoint whose events wait in a queue.
+    [[nodiscard]] Endpoint open(EndpointOptions options = {});
+    /// An endpoint whose events go to a handler.
+    [[nodiscard]] Endpoint open(EventHandler handler, EndpointOptions options = {});
+
+    /// Says that these NIDs are one node, so that it is reached even if the first is dead. Sends nothing.
+    Result<PeerId> add_peer(const Address& address);
+    Result<PeerId> add_peer(std::string_view address);
+
+    /// On a lazy portal, a PUT that matches nothing waits for a buffer instead of failing.
+    Result<void> set_lazy(Portal portal, bool lazy = true);
+
+    [[nodiscard]] Result<Region> register_memory(std::span<std::byte> memory);
+
+    /// Asks a peer for its NIDs, and waits for the answer. Not from a handler.
+    Result<PingReply> ping(const PeerId& peer, Duration timeout);
+    /// The same, and both nodes learn each other's NIDs. A first operation does this by itself.
+    Result<PingReply> discover(const PeerId& peer, Duration timeout);
+
+    [[nodiscard]] NodeStatus status() const;
+
+    // With DrivenBy::caller: call progress(), then sleep until descriptor() is readable or next_deadline().
+
+    /// One turn of the loop, which runs the handlers and never waits. Says whether anything happened.
+    bool progress();
+    [[nodiscard]] int descriptor() const;
+    /// Call it just before each sleep: it also arms the descriptor. A time in the past means "do not sleep".
+    [[nodiscard]] TimePoint next_deadline();
+
+private:
+    std::shared_ptr<engine::Runtime> runtime_;
+};
+
+}  // namespace railyard

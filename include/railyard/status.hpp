@@ -1,0 +1,93 @@
+// Snapshots of a node, for people and for monitoring.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "railyard/address.hpp"
+#include "railyard/units.hpp"
+
+namespace railyard {
+
+enum class InterfaceState : std::uint8_t { absent, no_address, down, up };
+
+enum class PathState : std::uint8_t {
+    unproved,  ///< Not tried yet, or not lately. It is probed when there is work.
+    up,
+    suspect,  ///< It gets no work until it has answered probes for a while.
+    down,     ///< The same, and its connections were closed.
+};
+
+[[nodiscard]] std::string_view describe(InterfaceState state);
+[[nodiscard]] std::string_view describe(PathState state);
+
+struct InterfaceStatus {
+    std::string name;
+    Net net{};
+    std::optional<Nid> nid{};
+    InterfaceState state{};
+    Rate speed{};  ///< Zero if unknown.
+    Bytes sent{};  ///< Payload, copies included.
+    Bytes received{};
+    std::uint32_t credits_in_use = 0;
+};
+
+struct PathChange {
+    TimePoint when{};
+    PathState to{};
+    std::string evidence{};
+};
+
+/// One local interface and one NID of a peer.
+struct PathStatus {
+    std::string interface;
+    Nid remote{};
+    PathState state{};
+    Rate rate{};  ///< What it is believed to carry.
+    Duration round_trip{};
+    Bytes outstanding{};
+    Bytes sent{};
+    Bytes received{};
+    std::vector<PathChange> changes{};  ///< The last few, oldest first.
+};
+
+struct PeerStatus {
+    Address address;
+    Incarnation incarnation = Incarnation::any;
+    bool exactly_once = false;  ///< It is a Railyard node, and the handshake is done.
+    std::uint32_t pending_operations = 0;
+    std::vector<PathStatus> paths{};
+};
+
+struct Counters {
+    std::uint64_t messages_sent = 0;
+    std::uint64_t messages_received = 0;
+    std::uint64_t messages_dropped = 0;    ///< Invalid, stray or unmatched, or past a limit.
+    std::uint64_t copies_sent = 0;         ///< Requests sent once more, on another path or the same.
+    std::uint64_t duplicates_dropped = 0;  ///< Copies that arrived after or beside the first.
+    std::uint64_t deferred = 0;            ///< Peers' requests that had to wait for a buffer or for room.
+    std::uint64_t fences = 0;
+    std::uint64_t probes_sent = 0;
+    std::uint64_t paths_blamed = 0;  ///< Times that a path in use became suspect or down.
+};
+
+struct NodeStatus {
+    std::vector<InterfaceStatus> interfaces;
+    std::vector<PeerStatus> peers;
+    Counters counters;
+};
+
+/// A peer's answer to a ping.
+struct PingReply {
+    Address address;        ///< Its PID and all its NIDs, the primary first.
+    std::vector<Nid> down;  ///< Those that it says are down.
+    Incarnation incarnation = Incarnation::any;
+    bool multi_rail = false;
+    bool router = false;
+    Duration round_trip{};  ///< Includes connecting, the first time.
+};
+
+}  // namespace railyard
