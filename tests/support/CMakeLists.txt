@@ -1,0 +1,3 @@
+railyard_room(test_support
+  SOURCES network.cpp
+  LINKS railyard_platform)
