@@ -13,13 +13,17 @@ constexpr int batch = 64;
 
 timespec to_timespec(Duration time) { return {time / 1s, (time % 1s).count()}; }
 
+std::uint32_t bit_if(std::uint32_t events, std::uint32_t from, std::uint32_t to) {
+    return (events & from) != 0 ? to : 0;
+}
+
 std::uint32_t to_abi(std::uint32_t events) {
     if ((events & (EPOLLERR | EPOLLHUP)) != 0) return RY_READABLE | RY_WRITABLE;
-    return ((events & EPOLLIN) != 0 ? RY_READABLE : 0U) | ((events & EPOLLOUT) != 0 ? RY_WRITABLE : 0U);
+    return bit_if(events, EPOLLIN, RY_READABLE) | bit_if(events, EPOLLOUT, RY_WRITABLE);
 }
 
 std::uint32_t from_abi(std::uint32_t events) {
-    return ((events & RY_READABLE) != 0 ? EPOLLIN : 0U) | ((events & RY_WRITABLE) != 0 ? EPOLLOUT : 0U);
+    return bit_if(events, RY_READABLE, EPOLLIN) | bit_if(events, RY_WRITABLE, EPOLLOUT);
 }
 
 }  // namespace
