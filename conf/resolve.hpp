@@ -35,6 +35,8 @@ struct Resolved {
 };
 
 inline constexpr std::size_t max_interfaces = 64;
+inline constexpr std::size_t max_interface_name = 127;
+inline constexpr std::size_t max_peer_nids = 200;
 
 /// Consults nothing but its arguments.
 [[nodiscard]] Result<Resolved> resolve(const Config& config, std::span<const ry_lnd* const> drivers);

@@ -1,0 +1,7 @@
+find_package(tomlplusplus REQUIRED)
+
+railyard_room(conf
+  SOURCES document.cpp from_toml.cpp networks.cpp node_settings.cpp resolve.cpp text_file.cpp tunables.cpp
+          wording.cpp
+  LINKS railyard_wire)
+target_link_libraries(railyard_conf PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,115 @@
+#include "conf/node_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "conf/wording.hpp"
+
+namespace railyard::conf {
+namespace {
+
+using Type = NodeSetting::Type;
+
+template <bool Config::* Member>
+constexpr NodeSetting flag(std::string_view name, std::string_view help) {
+    return {.name = name,
+            .get = [](const Config& config) -> std::int64_t { return config.*Member ? 1 : 0; },
+            .set = [](Config& config, std::int64_t number) { config.*Member = number != 0; },
+            .help = help};
+}
+
+template <Duration Config::* Member, typename Unit>
+constexpr NodeSetting time(std::string_view name, Unit least, Unit most, std::string_view help) {
+    return {.name = name,
+            .type = Type::integer,
+            .least = least.count(),
+            .most = most.count(),
+            .get = [](const Config& config) { return std::chrono::ceil<Unit>(config.*Member).count(); },
+            .set = [](Config& config, std::int64_t number) { config.*Member = Unit{number}; },
+            .help = help};
+}
+
+constexpr std::array settings{
+    NodeSetting{.name = "pid",
+                .type = Type::integer_or_auto,
+                .least = 1,
+                .most = 65535,
+                .get = [](const Config& config) { return static_cast<std::int64_t>(config.pid); },
+                .set = [](Config& config, std::int64_t number) { config.pid = static_cast<Pid>(number); },
+                .help = "Tells the nodes of a host apart. On TCP it is the port, but 12345 stands for 988."},
+    flag<&Config::multi_rail>("multi_rail", "False: one interface a net, as in LNet before 2.10."),
+    flag<&Config::extensions>("extensions", "False: behave as a kernel peer, without exactly-once delivery."),
+    flag<&Config::discovery>("discovery", "False: use only those NIDs of a peer that were named."),
+    flag<&Config::dial_only>("dial_only", "True: never listen. This node opens and repairs every path."),
+    flag<&Config::wait_for_interfaces>("wait_for_interfaces",
+                                       "True: wait for any missing interface, even if it looks like a typo."),
+    time<&Config::transaction_timeout>("transaction_timeout", 1s, 86'400s,
+                                       "Seconds until the deadline of an operation that names none."),
+    time<&Config::spin>("spin_us", 0us, 1'000'000us,
+                        "Microseconds that the idle node polls before it sleeps."),
+    flag<&Config::busy_poll>("busy_poll", "True: never sleep. This takes a whole core."),
+    NodeSetting{.name = "forwarding",
+                .most = 0,
+                .get = [](const Config&) -> std::int64_t { return 0; },
+                .set = [](Config&, std::int64_t) {},
+                .help = "This version cannot be a router."},
+};
+
+}  // namespace
+
+std::string to_toml(const Scalar& value) {
+    if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
+    if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
+    std::string text = "\"";
+    for (const char letter : std::get<std::string>(value)) {
+        const auto byte = static_cast<unsigned char>(letter);
+        if (letter == '"' || letter == '\\') text += '\\';
+        text += byte < 0x20 || byte == 0x7f ? fmt::format("\\u{:04x}", byte) : std::string(1, letter);
+    }
+    return text + '"';
+}
+
+std::string NodeSetting::allowed() const {
+    if (type == Type::boolean) return most == 0 ? "false" : "true or false";
+    return fmt::format("{} to {}{}", least, most, type == Type::integer_or_auto ? ", or \"auto\"" : "");
+}
+
+Scalar NodeSetting::value_in(const Config& config) const {
+    const std::int64_t number = get(config);
+    if (type == Type::boolean) return number != 0;
+    if (type == Type::integer_or_auto && number == 0) return std::string{"auto"};
+    return number;
+}
+
+Result<void> NodeSetting::assign(Config& config, const Value& value, const std::string& place) const {
+    if (type == Type::integer_or_auto && value.kind == Value::Kind::text && value.text == "auto") {
+        set(config, 0);
+        return {};
+    }
+    const bool is_flag = type == Type::boolean;
+    if (value.kind != (is_flag ? Value::Kind::boolean : Value::Kind::integer)) {
+        return bad_config(place,
+                          fmt::format("`{}` must be {}, not {}", name, is_flag ? "a boolean" : "an integer",
+                                      value.describe()),
+                          "use " + allowed());
+    }
+    if (value.number < least || value.number > most) {
+        return bad_config(place,
+                          is_flag ? fmt::format("`{} = true` is not supported by this version", name)
+                                  : fmt::format("`{}` is {}, which is out of range", name, value.number),
+                          "use " + allowed());
+    }
+    set(config, value.number);
+    return {};
+}
+
+std::span<const NodeSetting> node_settings() { return settings; }
+
+const NodeSetting* find_node_setting(std::string_view name) {
+    const auto* found = std::ranges::find(settings, name, &NodeSetting::name);
+    return found == settings.end() ? nullptr : found;
+}
+
+}  // namespace railyard::conf

@@ -1,0 +1,231 @@
+#include "conf/resolve.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "conf/tunables.hpp"
+#include "conf/wording.hpp"
+#include "wire/nid.hpp"
+
+namespace railyard::conf {
+namespace {
+
+using Drivers = std::span<const ry_lnd* const>;
+
+std::span<const ry_net_type> types_of(const ry_lnd* driver) {
+    return {driver->net_types, driver->net_type_count};
+}
+
+bool is_interface_name(std::string_view name) {
+    return !name.empty() && name.size() <= max_interface_name && std::ranges::none_of(name, [](char letter) {
+        return static_cast<unsigned char>(letter) <= ' ' || letter == ',' || letter == '/';
+    });
+}
+
+/// Its functions throw Failure at the first fault.
+class Resolver {
+public:
+    Resolver(const Config& config, Drivers drivers) : config_{config}, drivers_{drivers} {
+        for (const ry_lnd* driver : drivers) {
+            for (const ry_net_type& type : types_of(driver)) {
+                resolved_.net_types.push_back({type.name, type.type, type.address_form == RY_ADDRESS_IP});
+            }
+        }
+    }
+
+    [[nodiscard]] Resolved resolve() && {
+        if (config_.transaction_timeout <= Duration::zero()) {
+            fail({}, "`transaction_timeout` is not above zero", "give operations time to finish");
+        }
+        if (config_.spin < Duration::zero()) fail({}, "`spin` is below zero", "use 0 to sleep at once");
+        for (const NetConfig& net : config_.nets) add_net(net);
+        for (ResolvedNet& net : resolved_.nets) {
+            net.settings = resolve_tunables(*net.driver, tunables_[index_of(net)]).value();
+        }
+        for (const PeerConfig& peer : config_.peers) add_peer(peer);
+        warn_of_unreachable_peers();
+        return std::move(resolved_);
+    }
+
+private:
+    void add_net(const NetConfig& written) {
+        const Net id = parse_net(written);
+        if (id.type == wire::loopback_type) {
+            if (written.interfaces.empty() && written.tunables.empty()) return;
+            fail(written.place, "net lo takes no interfaces or tunables",
+                 "remove it, since every node has it; TCP on the loopback device is tcp(lo)");
+        }
+        auto net = std::ranges::find(resolved_.nets, id, &ResolvedNet::net);
+        if (net == resolved_.nets.end()) {
+            net = resolved_.nets.insert(net, {id, driver_for(id, written), {{"", written.place}}, {}});
+            tunables_.emplace_back();
+        } else if (!config_.multi_rail) {
+            fail(written.place, "Duplicate network specified: " + name_of(id),
+                 "name each net once, or set `multi_rail = true`");
+        }
+        for (const InterfaceConfig& interface : written.interfaces) add_interface(*net, interface);
+        if (!config_.multi_rail && net->interfaces.size() > 1) keep_first_interface(*net);
+        check_interface_count(written.place);
+        std::ranges::copy(written.tunables, std::back_inserter(tunables_[index_of(*net)]));
+    }
+
+    [[nodiscard]] Net parse_net(const NetConfig& written) const {
+        const auto net = Net::parse(written.name, resolved_.net_types);
+        if (net) return *net;
+        const std::string type = written.name.substr(0, written.name.find_last_not_of("0123456789") + 1);
+        std::vector<std::string> names;
+        for (const NetTypes types : {NetTypes{resolved_.net_types}, wire::assigned_net_types()}) {
+            for (const NetType& known : types) names.push_back(known.name);
+        }
+        if (std::ranges::count(names, type) != 0) fail(written.place, net.error().cause, net.error().cure);
+        const auto meant = nearest(type, names);
+        fail(written.place, fmt::format("net {} has an unknown net type", quote(written.name)),
+             meant ? fmt::format("did you mean {}?", quote(*meant + written.name.substr(type.size())))
+                   : net.error().cure + ", or install the plugin that adds it");
+    }
+
+    [[nodiscard]] const ry_lnd* driver_for(Net net, const NetConfig& written) const {
+        for (const ry_lnd* driver : drivers_) {
+            if (std::ranges::count(types_of(driver), net.type, &ry_net_type::type) != 0) return driver;
+        }
+        fail(written.place,
+             fmt::format("net {} has no driver: no plugin that loaded serves {}", name_of(net),
+                         name_of({net.type})),
+             "`railyard plugin list` shows what was found; add the plugin's folder to RAILYARD_PLUGIN_PATH");
+    }
+
+    void add_interface(ResolvedNet& net, const InterfaceConfig& interface) const {
+        if (!is_interface_name(interface.name)) {
+            fail(interface.place, fmt::format("{} cannot be the name of an interface", quote(interface.name)),
+                 fmt::format("give each its own string of 1 to {} bytes, with no blank, comma or slash",
+                             max_interface_name));
+        }
+        if (std::ranges::count(net.interfaces, interface.name, &InterfaceConfig::name) != 0) {
+            fail(interface.place,
+                 fmt::format("duplicate interface {} on net {}", quote(interface.name), name_of(net.net)),
+                 "list it once");
+        }
+        if (net.interfaces.front().name.empty()) net.interfaces.clear();
+        net.interfaces.push_back(interface);
+        check_interface_count(interface.place);
+    }
+
+    void check_interface_count(const std::string& place) const {
+        std::size_t count = 0;
+        for (const ResolvedNet& net : resolved_.nets) count += net.interfaces.size();
+        if (count <= max_interfaces) return;
+        fail(place, fmt::format("the node has more than the limit of {} interfaces", max_interfaces),
+             "share them among several nodes");
+    }
+
+    void keep_first_interface(ResolvedNet& net) {
+        resolved_.warnings.push_back(
+            bad_config(net.interfaces[1].place,
+                       fmt::format("with `multi_rail = false`, net {} uses only its first interface, {}",
+                                   name_of(net.net), quote(net.interfaces.front().name)),
+                       "set `multi_rail = true` to use them all"));
+        net.interfaces.resize(1);
+    }
+
+    void add_peer(const PeerConfig& peer) {
+        if (peer.nids.empty()) fail(peer.place, "this peer has no `nids`", "list them, the primary first");
+        if (peer.nids.size() > max_peer_nids) {
+            fail(peer.place, fmt::format("this peer has more than the limit of {} NIDs", max_peer_nids),
+                 "give each peer a [[peer]] of its own");
+        }
+        if (peer.pid == Pid::automatic) fail(peer.place, "this peer has PID 0", "use the PID that it prints");
+        Address address{peer.pid};
+        for (const std::string& text : peer.nids) {
+            const Nid nid = parse_nid(text, peer);
+            const auto [owner, is_new] = owners_.try_emplace(wire::to_abi(nid, peer.pid), &peer);
+            if (is_new) {
+                address.nids.push_back(nid);
+            } else if (const PeerConfig* other = owner->second; other != &peer) {
+                fail(peer.place,
+                     fmt::format("duplicate NID {}: it also belongs to {}", quote(text),
+                                 other->place.empty() ? "another peer" : "the peer at " + other->place),
+                     "list it in one peer only, or join the two");
+            }
+        }
+        resolved_.peers.push_back(std::move(address));
+    }
+
+    [[nodiscard]] Nid parse_nid(const std::string& text, const PeerConfig& peer) const {
+        const bool is_plain = quote(text).size() == text.size() + 2;  // The parser's message repeats it.
+        const auto nid = Nid::parse(text, resolved_.net_types);
+        if (!nid && (!is_plain || Address::parse(text, resolved_.net_types))) {
+            fail(peer.place, quote(text) + " is not a NID",
+                 "write each ADDRESS@NET as its own string, with no blanks; a PID goes in `pid`");
+        }
+        if (!nid) fail(peer.place, nid.error().cause, nid.error().cure);
+        if (*nid == Nid::loopback()) fail(peer.place, "0@lo is this node, not a peer", "remove it");
+        return *nid;
+    }
+
+    /// One warning for all, since a site may list thousands.
+    void warn_of_unreachable_peers() {
+        const auto is_unreachable = [this](const Address& peer) {
+            return std::ranges::find_first_of(peer.nids, resolved_.nets, {}, &Nid::net, &ResolvedNet::net) ==
+                   peer.nids.end();
+        };
+        const auto first = std::ranges::find_if(resolved_.peers, is_unreachable);
+        if (first == resolved_.peers.end()) return;
+        const auto others = std::count_if(first + 1, resolved_.peers.end(), is_unreachable);
+        resolved_.warnings.push_back(bad_config(
+            config_.peers[static_cast<std::size_t>(first - resolved_.peers.begin())].place,
+            fmt::format("peer {} is on none of this node's nets{}", first->to_string(resolved_.net_types),
+                        others == 0 ? "" : fmt::format(", like {} more", others)),
+            "add a [[net]] that it is on"));
+    }
+
+    [[nodiscard]] std::size_t index_of(const ResolvedNet& net) const {
+        return static_cast<std::size_t>(&net - resolved_.nets.data());
+    }
+
+    [[nodiscard]] std::string name_of(Net net) const { return net.to_string(resolved_.net_types); }
+
+    [[noreturn]] static void fail(std::string place, std::string cause, std::string cure) {
+        throw Failure{bad_config(std::move(place), std::move(cause), std::move(cure))};
+    }
+
+    const Config& config_;
+    Drivers drivers_;
+    Resolved resolved_;
+    std::vector<std::vector<TunableConfig>> tunables_;  ///< For each net, from every entry that names it.
+    std::unordered_map<ry_process, const PeerConfig*, wire::ProcessHash, wire::ProcessEqual> owners_;
+};
+
+}  // namespace
+
+Result<Resolved> resolve(const Config& config, Drivers drivers) {
+    try {
+        return Resolver{config, drivers}.resolve();
+    } catch (const Failure& failure) {
+        return failure.error();
+    }
+}
+
+MissingInterface explain_missing(const Resolved& config, const ResolvedNet& net,
+                                 const InterfaceConfig& interface,
+                                 std::span<const std::string> host_interfaces) {
+    std::vector<std::string> unused{host_interfaces.begin(), host_interfaces.end()};
+    for (const ResolvedNet& any : config.nets) {
+        for (const InterfaceConfig& used : any.interfaces) std::erase(unused, used.name);
+    }
+    const auto meant = nearest(interface.name, unused);
+    const std::string name = net.net.to_string(config.net_types);
+    const std::string cause =
+        interface.name.empty() ? fmt::format("net {} names no interface, and this host has none for it", name)
+                               : fmt::format("net {} lists interface {}, which this host does not have", name,
+                                             quote(interface.name));
+    std::string cure = host_interfaces.empty() ? "" : "this host has " + join(host_interfaces);
+    if (meant) {
+        cure =
+            fmt::format("did you mean '{}'? If it appears later, set `wait_for_interfaces = true`", *meant);
+    }
+    return {bad_config(interface.place, cause, cure), meant.has_value()};
+}
+
+}  // namespace railyard::conf

@@ -1,0 +1,20 @@
+// Reads a file that a person wrote.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "railyard/error.hpp"
+#include "railyard/units.hpp"
+
+namespace railyard::conf {
+
+inline constexpr Bytes max_text_size = 32_MiB;
+
+/// Gives up just past max_text_size, so an endless device is harmless; as_text() then refuses the result.
+[[nodiscard]] Result<std::string> read_file(const std::string& path);
+
+/// `bytes` without a byte-order mark, unless they are too many or plainly not UTF-8 text.
+[[nodiscard]] Result<std::string_view> as_text(std::string_view bytes, std::string_view name);
+
+}  // namespace railyard::conf

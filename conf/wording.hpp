@@ -1,0 +1,29 @@
+// The parts that messages about a configuration are made of.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "railyard/error.hpp"
+
+namespace railyard::conf {
+
+[[nodiscard]] Error bad_config(std::string place, std::string cause, std::string cure);
+
+/// The user's text in quotes, with control characters spelled out, and cut short if it is very long.
+[[nodiscard]] std::string quote(std::string_view text);
+
+/// "a, b, c"
+[[nodiscard]] std::string join(std::span<const std::string> names);
+
+/// The most similar name, if `written` could be a slip for it.
+[[nodiscard]] std::optional<std::string> nearest(std::string_view written,
+                                                 std::span<const std::string> names);
+
+/// "did you mean 'a'?" where one is near, and else "use one of a, b, c".
+[[nodiscard]] std::string suggest(std::string_view written, std::span<const std::string> names);
+
+}  // namespace railyard::conf
