@@ -29,8 +29,8 @@ extern "C" {
 #define RY_MTU_BYTES 1048576U
 /** A payload up to this size travels with its header, and is given to parse whole. */
 #define RY_INLINE_BYTES 3976U
-/** The most segments that one message's buffer touches. */
-#define RY_MAX_SEGMENTS 256U
+/** The most segments that one message's buffer touches: 1 MiB of pages, not aligned. */
+#define RY_MAX_SEGMENTS 257U
 /** The PID of every kernel node. It stands for the net's standard port. */
 #define RY_LUSTRE_PID 12345U
 #define RY_NEVER INT64_MAX

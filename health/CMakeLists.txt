@@ -1,0 +1,3 @@
+railyard_room(health
+  SOURCES path_health.cpp probe_schedule.cpp
+  LINKS railyard_wire)

@@ -1,0 +1,67 @@
+#include "health/probe_schedule.hpp"
+
+#include <algorithm>
+
+namespace railyard::health {
+namespace {
+
+constexpr Duration longest_back_off = 200ms;
+/// TCP's first retransmission comes after this; each later one would double the wait.
+constexpr Duration redial_time = 200ms;
+/// A link whose round trip is unknown, or has grown, may need longer to connect. Some attempts allow for it.
+constexpr Duration long_redial_time = 900ms;
+constexpr std::uint32_t redials_before_long_ones = 25;
+constexpr Duration refusal_time = 1s;
+
+}  // namespace
+
+TimePoint ProbeSchedule::due(Duration interval) const {
+    if (is_hurried_) return TimePoint::min();
+    const Duration backed_off = interval * (1U << std::min(unanswered_ - std::min(unanswered_, 1U), 8U));
+    return last_sent_ + std::max(interval, std::min(backed_off, longest_back_off));
+}
+
+Duration ProbeSchedule::redial_after(Duration round_trip) const {
+    const bool may_be_far = round_trip == Duration::zero() || redials_ >= redials_before_long_ones;
+    return std::max(may_be_far && redials_ % 4 == 3 ? long_redial_time : redial_time, 6 * round_trip);
+}
+
+bool ProbeSchedule::is_refusing(TimePoint now) const {
+    return refused_since_ && last_refused_ - *refused_since_ >= refusal_time && now - last_refused_ < refusal_time;
+}
+
+void ProbeSchedule::sent(TimePoint now) {
+    last_sent_ = now;
+    if (!waiting_since_) waiting_since_ = now;
+    ++unanswered_;
+    is_hurried_ = false;
+}
+
+void ProbeSchedule::answered() {
+    waiting_since_.reset();
+    unanswered_ = redials_ = 0;
+}
+
+void ProbeSchedule::hurry() {
+    unanswered_ = 0;
+    is_hurried_ = true;
+}
+
+void ProbeSchedule::lost() {
+    waiting_since_.reset();
+    refused_since_.reset();
+}
+
+void ProbeSchedule::refused(TimePoint now) {
+    if (!refused_since_ || now - last_refused_ >= refusal_time) refused_since_ = now;
+    last_refused_ = now;
+    waiting_since_.reset();
+}
+
+void ProbeSchedule::redialled() {
+    lost();
+    ++redials_;
+    is_hurried_ = true;
+}
+
+}  // namespace railyard::health
