@@ -1,0 +1,135 @@
+#include "services/selftest/load.hpp"
+
+#include <fmt/core.h>
+
+#include "services/selftest/message.hpp"
+
+namespace railyard::selftest {
+
+namespace {
+/// Not the node's clock, which stands still for a turn of its loop.
+TimePoint clock_now() { return std::chrono::steady_clock::now(); }
+}  // namespace
+
+Load::Load(Node& node, const PeerId& server, const Plan& plan, std::uint32_t concurrency,
+           std::span<std::byte> memory)
+    : server_{server},
+      server_name_{server.to_string(node.net_types())},
+      plan_{plan},
+      memory_{memory},
+      id_{support::random_id()},
+      slots_(concurrency, TimePoint{}),
+      begun_{clock_now()},
+      report_{.size = Bytes{memory.size()}, .concurrency = concurrency},
+      caller_{node.open()},
+      endpoint_{node.open([this](const Event& event) { handle(event); })} {}
+
+Load::~Load() { endpoint_.close(); }
+
+Result<Report> Load::run() {
+    const auto posted = endpoint_.post({.portal = portal,
+                                        .match_bits = match_bits(Message::answer, id_),
+                                        .from = server_,
+                                        .memory = memory_,
+                                        .placement = Placement::at_its_offset,
+                                        .uses = Post::unlimited});
+    if (!posted) return posted.error();
+    const auto started = endpoint_.alarm(Duration::zero(), static_cast<std::uint64_t>(Alarm::begin));
+    if (!started) return started.error();
+
+    while (const auto event = caller_.wait()) {
+        if (event->kind == EventKind::alarm) break;
+    }
+    endpoint_.close();
+    if (!ended_) fail_all(Errc::shut_down);
+
+    const double seconds = std::chrono::duration<double>{std::max(report_.elapsed, Duration{1})}.count();
+    report_.msgs_per_s = static_cast<double>(report_.operations) / seconds;
+    report_.mbit_per_s = report_.msgs_per_s * static_cast<double>(memory_.size()) * 8e-6;
+    report_.p50 = round_trips_.percentile(0.5) / 2;
+    report_.p99 = round_trips_.percentile(0.99) / 2;
+    return report_;
+}
+
+void Load::handle(const Event& event) {
+    if (ended_) return;
+    switch (event.kind) {
+        case EventKind::put_done:
+        case EventKind::get_done:
+            if (!event.ok()) return fail(event.user, event.error);
+            if (plan_.kind != Kind::latency) succeed(event.user);
+            return;
+        case EventKind::put_received:
+            if (event.ok() && event.header_data < slots_.size()) succeed(event.header_data);
+            return;
+        case EventKind::alarm:
+            if (event.error != Errc::none) return fail_all(event.error);
+            return event.user == static_cast<std::uint64_t>(Alarm::begin) ? begin()
+                                                                          : fail_all(Errc::timed_out);
+        case EventKind::peer_ended:
+            if (event.peer.incarnation == server_.incarnation) fail_all(event.error);
+            return;
+        case EventKind::get_served:
+        case EventKind::unlinked: return;
+    }
+}
+
+void Load::begin() {
+    const auto watch =
+        endpoint_.alarm(plan_.duration + plan_.timeout, static_cast<std::uint64_t>(Alarm::give_up));
+    if (!watch) return fail_all(watch.error().code);
+    begun_ = clock_now();
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) submit(slot, clock_now());
+}
+
+void Load::submit(std::size_t slot, TimePoint now) {
+    slots_[slot] = now;
+    const Duration timeout = plan_.duration + plan_.timeout;
+    const std::uint64_t bits = match_bits(plan_.kind == Kind::latency ? Message::echo : Message::bulk, id_);
+    const auto submitted = plan_.kind == Kind::read ? endpoint_.get({.from = server_,
+                                                                     .portal = portal,
+                                                                     .match_bits = bits,
+                                                                     .into = memory_,
+                                                                     .timeout = timeout,
+                                                                     .user = slot})
+                                                    : endpoint_.put({.to = server_,
+                                                                     .portal = portal,
+                                                                     .match_bits = bits,
+                                                                     .data = memory_,
+                                                                     .header_data = slot,
+                                                                     .timeout = timeout,
+                                                                     .user = slot});
+    if (!submitted) fail(slot, submitted.error().code);
+}
+
+void Load::succeed(std::size_t slot) {
+    const auto sent = slots_[slot];
+    if (!sent) return;
+    const TimePoint now = clock_now();
+    ++report_.operations;
+    if (plan_.kind == Kind::latency) round_trips_.add(now - *sent);
+    // Ending on a completion keeps the rate true even if each operation is long. The rest are cancelled.
+    if (now - begun_ >= plan_.duration) return end(now);
+    submit(slot, now);
+}
+
+void Load::fail(std::size_t slot, Errc code) {
+    if (!std::exchange(slots_[slot], std::nullopt)) return;
+    if (!report_.first_error) {
+        report_.first_error = {code,
+                               fmt::format("an operation to {} failed: {}", server_name_, describe(code))};
+    }
+    if (++report_.errors == slots_.size()) end(clock_now());
+}
+
+void Load::fail_all(Errc code) {
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) fail(slot, code);
+}
+
+void Load::end(TimePoint now) {
+    ended_ = true;
+    report_.elapsed = now - begun_;
+    static_cast<void>(caller_.alarm(Duration::zero()));  // Fails only if the node stops, which also wakes it.
+}
+
+}  // namespace railyard::selftest
