@@ -1,0 +1,209 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/values.hpp"
+#include "conf/wording.hpp"
+
+namespace railyard::cli {
+namespace {
+
+constexpr const char* footer =
+    "A PEER is [PID-]NID[,NID...], such as 198.18.0.2@tcp or 7001-198.18.0.2@tcp,198.18.1.2@tcp.\n"
+    "Exit status: 0 done; 1 the operation failed; 2 bad usage or configuration.";
+
+class Parser {
+public:
+    Parser() {
+        app_.footer(footer);
+        app_.require_subcommand(0, 1);
+        app_.add_flag_callback(
+            "--version", [this] { arguments_.command = show_version; }, "Print the version");
+        add_output_flags(app_);
+        add_transfers();
+        add_probes();
+        add_selftests();
+        add_checks();
+    }
+
+    Result<Arguments> parse(int count, const char* const* words) {
+        try {
+            app_.parse(count, words);
+        } catch (const CLI::CallForHelp&) {
+            arguments_.command = show_help;
+            arguments_.help = chosen().help(parent_words());
+            arguments_.json = false;
+        } catch (const CLI::ParseError& error) {
+            return misuse(error.what());
+        } catch (const Failure& failure) {
+            return failure.error();
+        }
+        if (arguments_.command == nullptr) return misuse("a subcommand is missing");
+        return arguments_;
+    }
+
+private:
+    void add_transfers() {
+        CLI::App& node = add_node_command(app_, "run", run_node, "Run a node until SIGTERM or SIGINT");
+        node.add_flag("--selftest", arguments_.serve_selftest, "Answer `railyard selftest`");
+
+        const std::string outage = "The outage to sit out (60)";
+        CLI::App& send = add_node_command(app_, "send", send_stream, "Send a file or a pipe over all rails");
+        add_peer(send);
+        send.add_option("FILE", arguments_.file, "By default, standard input")->type_name("");
+        add_seconds(send, "--timeout", arguments_.timeout, outage);
+
+        CLI::App& recv = add_node_command(app_, "recv", receive_stream, "Receive one stream");
+        recv.add_option("-o,--output", arguments_.file, "By default, standard output")->type_name("FILE");
+        add_seconds(recv, "--timeout", arguments_.timeout, outage);
+    }
+
+    void add_probes() {
+        for (CLI::App* command :
+             {&add_node_command(app_, "ping", ping_peer, "Print a peer's NIDs"),
+              &add_node_command(app_, "discover", discover_peer, "Print a peer's NIDs, and tell it ours")}) {
+            add_peer(*command);
+            add_seconds(*command, "--timeout", arguments_.timeout, "How long to wait for the answer (5)");
+        }
+    }
+
+    void add_selftests() {
+        CLI::App& group = add_group("selftest", "Measure against `railyard run --selftest`");
+        add_selftest(group, "latency", selftest::Kind::latency, "Time half a round trip");
+        add_selftest(group, "write", selftest::Kind::write, "Count PUTs");
+        add_selftest(group, "read", selftest::Kind::read, "Count GETs");
+    }
+
+    void add_selftest(CLI::App& group, const char* name, selftest::Kind kind, const char* summary) {
+        const bool is_latency = kind == selftest::Kind::latency;
+        CLI::App& command = add_node_command(group, name, run_selftest, summary);
+        command.preparse_callback([this, kind](std::size_t) { arguments_.plan.kind = kind; });
+        add_peer(command);
+        add_value(command, "--size", "N",
+                  fmt::format("Bytes in a message; K and M work ({})", is_latency ? "8" : "1M"),
+                  [this](const std::string& text) {
+                      arguments_.plan.size = parse_size(text, "--size", selftest::max_size).value();
+                  });
+        add_seconds(command, "--seconds", arguments_.plan.duration, "How long to measure (3)");
+        add_value(command, "--concurrency", "N",
+                  fmt::format("Operations in flight ({})", is_latency ? 1 : 256),
+                  [this](const std::string& text) {
+                      arguments_.plan.concurrency =
+                          parse_count(text, "--concurrency", selftest::max_concurrency).value();
+                  });
+        add_seconds(command, "--timeout", arguments_.plan.timeout, "How long to wait for an answer (10)");
+    }
+
+    void add_checks() {
+        add_command(add_group("config", "Work with configuration files"), "check", check_configs,
+                    "Print what would really apply")
+            .add_option("FILE", arguments_.config_files, "A node's TOML file")
+            ->type_name("")
+            ->required();
+        add_command(add_group("plugin", "Work with driver plugins"), "list", list_plugins,
+                    "Show the plugins that were found");
+    }
+
+    CLI::App& add_group(const char* name, const char* summary) {
+        CLI::App& group = *app_.add_subcommand(name, summary);
+        add_output_flags(group);
+        return group;
+    }
+
+    CLI::App& add_command(CLI::App& parent, const char* name, Command function, const char* summary) {
+        CLI::App& command = *parent.add_subcommand(name, summary);
+        command.callback([this, function] { arguments_.command = function; });
+        add_output_flags(command);
+        return command;
+    }
+
+    CLI::App& add_node_command(CLI::App& parent, const char* name, Command function, const char* summary) {
+        CLI::App& command = add_command(parent, name, function, summary);
+        NodeArguments& node = arguments_.node;
+        const auto add = [&](const char* flag, const char* kind, const char* help,
+                             std::optional<std::string>& into) {
+            return add_value(command, flag, kind, help, [&into](const std::string& text) { into = text; })
+                ->group("The node");
+        };
+        CLI::Option* file = add("-c,--config", "FILE", "Its TOML file", node.config_file);
+        add("--networks", "NETS", "Its nets, such as 'tcp(eth0,eth1)'", node.networks)->excludes(file);
+        add("--pid", "N|auto", "Its PID and TCP port; the default, 12345, means port 988", node.pid);
+        add("--spin-us", "N", "Poll this long before sleeping; 0 sleeps at once", node.spin_us);
+        command.add_flag("--busy-poll", node.busy_poll, "Never sleep")->group("The node");
+        return command;
+    }
+
+    void add_output_flags(CLI::App& app) {
+        app.add_flag("--json", arguments_.json, "Print the result as one JSON object");
+        app.add_flag_callback(
+            "-v,--verbose", [this] { arguments_.log_level = LogLevel::debug; }, "Log details too");
+        app.add_flag_callback(
+            "-q,--quiet", [this] { arguments_.log_level = LogLevel::error; }, "Log errors only");
+    }
+
+    void add_peer(CLI::App& command) {
+        command.add_option("PEER", arguments_.peer, "The other node")->type_name("")->required();
+    }
+
+    static void add_seconds(CLI::App& command, const char* flag, auto& into, const std::string& help) {
+        add_value(command, flag, "SECONDS", help,
+                  [&into, flag](const std::string& text) { into = parse_seconds(text, flag).value(); });
+    }
+
+    static CLI::Option* add_value(CLI::App& command, const char* flag, const char* kind,
+                                  const std::string& help,
+                                  const std::function<void(const std::string&)>& take) {
+        return command.add_option_function<std::string>(flag, take, help)->type_name(kind);
+    }
+
+    /// The innermost subcommand that the user named.
+    [[nodiscard]] const CLI::App& chosen() const {
+        const CLI::App* app = &app_;
+        while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+        return *app;
+    }
+
+    /// "railyard config", for `railyard config check`.
+    [[nodiscard]] std::string parent_words() const {
+        std::string words;
+        for (const CLI::App* app = chosen().get_parent(); app != nullptr; app = app->get_parent()) {
+            words.insert(0, app->get_name() + (words.empty() ? "" : " "));
+        }
+        return words;
+    }
+
+    /// A word that nothing took is the likeliest mistake, whatever CLI11 noticed first.
+    [[nodiscard]] Error misuse(const std::string& noticed) const {
+        const CLI::App& app = chosen();
+        const std::string see_help =
+            fmt::format("see `{}{}{} --help`", parent_words(), &app == &app_ ? "" : " ", app.get_name());
+        const std::vector<std::string> strays = app_.remaining(true);
+        std::vector<std::string> names;
+        if (!strays.empty() && strays.front().starts_with('-')) {
+            for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
+            const auto meant = conf::nearest(strays.front().substr(0, strays.front().find('=')), names);
+            return {Errc::invalid_argument, "unknown option " + conf::quote(strays.front()),
+                    meant && *meant != strays.front() ? fmt::format("did you mean '{}'?", *meant) : see_help};
+        }
+        for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+        if (names.empty()) return {Errc::invalid_argument, noticed, see_help};
+        if (strays.empty())
+            return {Errc::invalid_argument, noticed, conf::suggest("", names) + "; " + see_help};
+        return {Errc::invalid_argument, "unknown subcommand " + conf::quote(strays.front()),
+                conf::suggest(strays.front(), names)};
+    }
+
+    Arguments arguments_;
+    CLI::App app_{"LNet in user space: every rail at once, and failover that loses nothing.", "railyard"};
+};
+
+}  // namespace
+
+Result<Arguments> parse_arguments(int count, const char* const* words) {
+    return Parser{}.parse(count, words);
+}
+
+}  // namespace railyard::cli

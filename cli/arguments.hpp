@@ -1,0 +1,42 @@
+// The command line.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "railyard/node.hpp"
+#include "services/selftest/selftest.hpp"
+
+namespace railyard::cli {
+
+class Context;
+struct Report;
+using Command = Report (*)(Context&);
+
+struct NodeArguments {
+    std::optional<std::string> config_file;
+    std::optional<std::string> networks;
+    std::optional<std::string> pid;
+    std::optional<std::string> spin_us;
+    bool busy_poll = false;
+};
+
+struct Arguments {
+    Command command = nullptr;
+    std::string help;  ///< What show_help prints.
+    bool json = false;
+    LogLevel log_level = LogLevel::info;
+    NodeArguments node;
+
+    std::string peer;
+    std::string file = "-";  ///< Of send or recv.
+    std::vector<std::string> config_files;
+    std::optional<Duration> timeout;
+    bool serve_selftest = false;
+    selftest::Plan plan;
+};
+
+[[nodiscard]] Result<Arguments> parse_arguments(int count, const char* const* words);
+
+}  // namespace railyard::cli

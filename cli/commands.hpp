@@ -1,0 +1,19 @@
+// The subcommands. Each may throw Failure.
+#pragma once
+
+#include "cli/context.hpp"
+
+namespace railyard::cli {
+
+Report run_node(Context& context);
+Report send_stream(Context& context);
+Report receive_stream(Context& context);
+Report ping_peer(Context& context);
+Report discover_peer(Context& context);
+Report run_selftest(Context& context);
+Report check_configs(Context& context);
+Report list_plugins(Context& context);
+Report show_version(Context& context);
+Report show_help(Context& context);
+
+}  // namespace railyard::cli

@@ -1,0 +1,39 @@
+// A JSON value to print.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace railyard::cli {
+
+struct Json {
+    struct Member;
+    using List = std::vector<Json>;
+    using Object = std::vector<Member>;
+
+    Json() = default;  ///< null
+    Json(bool truth) : value{truth} {}
+    template <std::integral Integer>
+    Json(Integer number) : value{static_cast<std::int64_t>(number)} {}
+    Json(double number) : value{number} {}
+    Json(std::string text) : value{std::move(text)} {}
+    Json(const char* text) : value{std::string{text}} {}
+    Json(List list) : value{std::move(list)} {}
+    Json(Object object) : value{std::move(object)} {}
+
+    /// On one line. Bytes that are not UTF-8 become U+FFFD.
+    [[nodiscard]] std::string to_string() const;
+
+    std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, List, Object> value;
+};
+
+struct Json::Member {
+    std::string name;
+    Json value;
+};
+
+}  // namespace railyard::cli

@@ -1,0 +1,78 @@
+#include "cli/values.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <optional>
+
+#include "conf/wording.hpp"
+
+namespace railyard::cli {
+namespace {
+
+template <typename Number>
+std::optional<Number> whole_text_as(std::string_view text) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+    return number;
+}
+
+std::optional<Bytes> unit_named(std::string_view name) {
+    if (name.empty()) return 1_B;
+    if (name == "K" || name == "k" || name == "KiB") return 1_KiB;
+    if (name == "M" || name == "m" || name == "MiB") return 1_MiB;
+    if (name == "G" || name == "g" || name == "GiB") return 1_GiB;
+    return std::nullopt;
+}
+
+Error refuse(std::string_view text, std::string_view flag, std::string cure) {
+    return {Errc::invalid_argument, fmt::format("{} cannot be {}", flag, conf::quote(text)), std::move(cure)};
+}
+
+}  // namespace
+
+Result<Bytes> parse_size(std::string_view text, std::string_view flag, Bytes most) {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+    const auto count = whole_text_as<std::uint64_t>(digits);
+    const auto unit = unit_named(text.substr(digits.size()));
+    if (count && unit && *count <= most.count() / unit->count()) return *unit * *count;
+    return refuse(text, flag, fmt::format("use 0 to {}, written as 4096, 64K or 1M", show_size(most)));
+}
+
+Result<std::uint32_t> parse_count(std::string_view text, std::string_view flag, std::uint32_t most) {
+    const auto count = whole_text_as<std::uint32_t>(text);
+    if (count && *count >= 1 && *count <= most) return *count;
+    return refuse(text, flag, fmt::format("use 1 to {}", most));
+}
+
+Result<Duration> parse_seconds(std::string_view text, std::string_view flag) {
+    const auto seconds = whole_text_as<double>(text);
+    if (seconds && *seconds >= 0.001 && *seconds <= 86'400) {
+        return std::chrono::round<Duration>(std::chrono::duration<double>{*seconds});
+    }
+    return refuse(text, flag, "use a number of seconds from 0.001 to 86400");
+}
+
+std::string show_size(Bytes size) {
+    if (size < 1_KiB) return fmt::format("{} B", size.count());
+    auto amount = static_cast<double>(size.count()) / 1024;
+    for (const char* unit : {"KiB", "MiB", "GiB"}) {
+        if (amount < 1024) return fmt::format("{:.1f} {}", amount, unit);
+        amount /= 1024;
+    }
+    return fmt::format("{:.1f} TiB", amount);
+}
+
+std::string show_rate(Rate rate) {
+    const double mbit = rate.bits_per_second() / 1e6;
+    return mbit < 1000 ? fmt::format("{:.1f} Mbit/s", mbit) : fmt::format("{:.2f} Gbit/s", mbit / 1000);
+}
+
+Rate rate_of(Bytes size, Duration time) { return time > Duration::zero() ? Rate::of(size, time) : Rate{}; }
+
+double in_seconds(Duration time) { return std::chrono::duration<double>{time}.count(); }
+
+double in_microseconds(Duration time) { return std::chrono::duration<double, std::micro>{time}.count(); }
+
+}  // namespace railyard::cli

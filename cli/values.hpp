@@ -1,0 +1,30 @@
+// Numbers as people type and read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "railyard/error.hpp"
+#include "railyard/units.hpp"
+
+namespace railyard::cli {
+
+// `flag` names the option in errors.
+
+/// Bytes, or with K, M or G (also KiB, MiB, GiB) for powers of 1024.
+[[nodiscard]] Result<Bytes> parse_size(std::string_view text, std::string_view flag, Bytes most);
+/// From 1 to `most`.
+[[nodiscard]] Result<std::uint32_t> parse_count(std::string_view text, std::string_view flag,
+                                                std::uint32_t most);
+/// From a millisecond to a day; a fraction is allowed.
+[[nodiscard]] Result<Duration> parse_seconds(std::string_view text, std::string_view flag);
+
+[[nodiscard]] std::string show_size(Bytes size);
+[[nodiscard]] std::string show_rate(Rate rate);
+/// Zero if no time has passed.
+[[nodiscard]] Rate rate_of(Bytes size, Duration time);
+[[nodiscard]] double in_seconds(Duration time);
+[[nodiscard]] double in_microseconds(Duration time);
+
+}  // namespace railyard::cli
