@@ -1,0 +1,14 @@
+// Facts of a network device that netlink's link messages lack.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace railyard::platform {
+
+/// 0 if the driver does not know.
+[[nodiscard]] std::uint64_t bits_per_second(const std::string& device);
+/// -1 if unknown.
+[[nodiscard]] int numa_node(const std::string& device);
+
+}  // namespace railyard::platform

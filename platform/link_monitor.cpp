@@ -1,0 +1,190 @@
+#include "platform/link_monitor.hpp"
+
+#include <linux/if.h>
+#include <netlink/cache.h>
+#include <netlink/msg.h>
+#include <netlink/netlink.h>
+#include <netlink/route/addr.h>
+#include <netlink/route/link.h>
+
+#include <algorithm>
+
+#include "wire/nid.hpp"
+
+namespace railyard::platform {
+namespace {
+
+constexpr int events_per_update = 256;
+
+Error netlink_error(int code) {
+    return {Errc::system,
+            std::string{"cannot follow the host's interfaces by netlink: "} + nl_geterror(code)};
+}
+
+bool is_up(unsigned flags) {
+    constexpr unsigned all = IFF_UP | IFF_RUNNING | IFF_LOWER_UP;
+    return (flags & all) == all;
+}
+
+}  // namespace
+
+void LinkMonitor::Free::operator()(nl_sock* socket) const noexcept { nl_socket_free(socket); }
+
+Result<LinkMonitor::Socket> LinkMonitor::connect() {
+    Socket socket{nl_socket_alloc()};
+    const int code = socket ? nl_connect(socket.get(), NETLINK_ROUTE) : -NLE_NOMEM;
+    if (code < 0) return netlink_error(code);
+    return socket;
+}
+
+Result<LinkMonitor> LinkMonitor::create() {
+    auto socket = connect();
+    if (!socket) return socket.error();
+    nl_socket_disable_seq_check(socket->get());
+    int code =
+        nl_socket_add_memberships(socket->get(), RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR, 0);
+    if (code >= 0) code = nl_socket_set_nonblocking(socket->get());
+    if (code < 0) return netlink_error(code);
+    LinkMonitor monitor{std::move(*socket)};
+    if (auto read = monitor.update(); !read) return read.error();
+    return monitor;
+}
+
+int LinkMonitor::descriptor() const { return nl_socket_get_fd(events_.get()); }
+
+Result<void> LinkMonitor::update() {
+    const auto on_message = [](nl_msg* message, void* self) -> int {
+        nl_msg_parse(
+            message, [](nl_object* object, void* to) { static_cast<LinkMonitor*>(to)->apply(object); }, self);
+        return NL_OK;
+    };
+    nl_socket_modify_cb(events_.get(), NL_CB_VALID, NL_CB_CUSTOM, on_message, this);
+    const std::unique_ptr<nl_cb, void (*)(nl_cb*)> callbacks{nl_socket_get_cb(events_.get()), nl_cb_put};
+    // After a loss, empty the queue: what is in it is older than what read_everything() will find.
+    for (int count = 0; count < events_per_update || is_stale_; ++count) {
+        const int code = nl_recvmsgs_report(events_.get(), callbacks.get());
+        if (code == 0 || code == -NLE_AGAIN) break;
+        if (code < 0) is_stale_ = true;
+        if (code < 0 && code != -NLE_NOMEM) break;  // That is libnl's name for ENOBUFS.
+    }
+    return is_stale_ ? read_everything() : Result<void>{};
+}
+
+Result<void> LinkMonitor::read_everything() {
+    auto socket = connect();
+    if (!socket) return socket.error();
+    nl_cache* links = nullptr;
+    nl_cache* addresses = nullptr;
+    int code = rtnl_link_alloc_cache(socket->get(), AF_UNSPEC, &links);
+    if (code >= 0) code = rtnl_addr_alloc_cache(socket->get(), &addresses);
+    if (code >= 0) {
+        devices_.clear();
+        assignments_.clear();
+        for (nl_cache* cache : {links, addresses}) {
+            for (nl_object* object = nl_cache_get_first(cache); object; object = nl_cache_get_next(object))
+                apply(object);
+        }
+        is_stale_ = false;
+    }
+    nl_cache_free(addresses);
+    nl_cache_free(links);
+    return code < 0 ? netlink_error(code) : Result<void>{};
+}
+
+void LinkMonitor::apply(nl_object* object) {
+    const int type = nl_object_get_msgtype(object);
+    if (type == RTM_NEWLINK || type == RTM_DELLINK) apply_link(object, type == RTM_NEWLINK);
+    if (type == RTM_NEWADDR || type == RTM_DELADDR) apply_address(object, type == RTM_NEWADDR);
+}
+
+void LinkMonitor::apply_link(nl_object* object, bool exists) {
+    auto* link = reinterpret_cast<rtnl_link*>(object);
+    const int index = rtnl_link_get_ifindex(link);
+    const char* name = rtnl_link_get_name(link);
+    // A bridge reports a port that leaves it as a deleted link, with itself as the master.
+    const bool is_about_port = rtnl_link_get_family(link) == AF_BRIDGE && rtnl_link_get_type(link) == nullptr;
+    if (name == nullptr || is_about_port) return;
+    if (exists) {
+        devices_[index] = {name, rtnl_link_get_flags(link)};
+    } else {
+        devices_.erase(index);
+        std::erase_if(assignments_, [&](const Assignment& known) { return known.index == index; });
+    }
+}
+
+void LinkMonitor::apply_address(nl_object* object, bool exists) {
+    auto* entry = reinterpret_cast<rtnl_addr*>(object);
+    const int family = rtnl_addr_get_family(entry);
+    const nl_addr* local = rtnl_addr_get_local(entry);
+    if (local == nullptr || (family != AF_INET && family != AF_INET6)) return;
+    const char* label = rtnl_addr_get_label(entry);
+    Assignment assignment{
+        rtnl_addr_get_ifindex(entry),
+        IpAddress{{static_cast<const std::uint8_t*>(nl_addr_get_binary_addr(local)), nl_addr_get_len(local)}},
+        static_cast<unsigned>(rtnl_addr_get_prefixlen(entry)), label != nullptr ? label : ""};
+    const bool is_lasting_and_global =
+        rtnl_addr_get_scope(entry) == RT_SCOPE_UNIVERSE &&
+        (rtnl_addr_get_flags(entry) & (IFA_F_TENTATIVE | IFA_F_TEMPORARY)) == 0;
+    const auto known = std::ranges::find_if(assignments_, [&](const Assignment& other) {
+        return other.index == assignment.index && other.address == assignment.address &&
+               other.prefix_bits == assignment.prefix_bits;
+    });
+    if (!exists || (family == AF_INET6 && !is_lasting_and_global)) {
+        if (known != assignments_.end()) assignments_.erase(known);
+    } else if (known != assignments_.end()) {
+        *known = std::move(assignment);
+    } else {
+        assignments_.push_back(std::move(assignment));
+    }
+}
+
+InterfaceState LinkMonitor::find(std::string_view name) const {
+    const std::string_view parent = name.substr(0, name.find(':'));
+    const auto device =
+        std::ranges::find_if(devices_, [&](const auto& entry) { return entry.second.name == parent; });
+    if (device == devices_.end()) return {};
+    InterfaceState state{device->first, device->second.name, is_up(device->second.flags)};
+    const auto labelled = [&](std::string_view label) {
+        return std::ranges::find_if(assignments_, [&](const Assignment& known) {
+            return known.index == state.index && known.label == label;
+        });
+    };
+    auto chosen = labelled(name);
+    if (chosen == assignments_.end() && name == parent) chosen = labelled("");
+    if (chosen != assignments_.end()) {
+        state.address = chosen->address;
+        state.prefix_bits = chosen->prefix_bits;
+    }
+    return state;
+}
+
+std::string LinkMonitor::first_usable() const {
+    for (const auto& [index, device] : devices_) {
+        if ((device.flags & IFF_LOOPBACK) == 0 && is_up(device.flags) && find(device.name).address)
+            return device.name;
+    }
+    return {};
+}
+
+std::vector<std::string> LinkMonitor::neighbours(const InterfaceState& interface) const {
+    std::vector<std::string> names;
+    if (!interface.address) return names;
+    const Nid own{Net{}, interface.address->bytes()};
+    for (const auto& [index, device] : devices_) {
+        const auto shares_subnet = [&, at = index](const Assignment& known) {
+            return known.index == at &&
+                   wire::same_subnet(own, Nid{Net{}, known.address.bytes()}, interface.prefix_bits);
+        };
+        if (index != interface.index && (device.flags & IFF_LOOPBACK) == 0 &&
+            std::ranges::any_of(assignments_, shares_subnet)) {
+            names.push_back(device.name);
+        }
+    }
+    return names;
+}
+
+bool LinkMonitor::is_local(const IpAddress& address) const {
+    return std::ranges::find(assignments_, address, &Assignment::address) != assignments_.end();
+}
+
+}  // namespace railyard::platform

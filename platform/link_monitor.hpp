@@ -1,0 +1,76 @@
+// The host's devices and addresses, kept current by netlink's events.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/ip.hpp"
+#include "railyard/error.hpp"
+
+struct nl_object;
+struct nl_sock;
+
+namespace railyard::platform {
+
+struct InterfaceState {
+    int index = 0;         ///< 0 if there is no such device.
+    std::string device{};  ///< For an alias, its parent.
+    bool is_up = false;    ///< Switched on, and with a carrier.
+    std::optional<IpAddress> address{};
+    unsigned prefix_bits = 0;
+
+    friend bool operator==(const InterfaceState&, const InterfaceState&) = default;
+};
+
+class LinkMonitor {
+public:
+    [[nodiscard]] static Result<LinkMonitor> create();
+
+    /// Readable when update() has something to do.
+    [[nodiscard]] int descriptor() const;
+    /// Takes in the events that have come. If some were lost, it reads everything anew; should that fail,
+    /// call it again later.
+    Result<void> update();
+
+    /// `name` is a device or an alias label. Its address is its first of IPv4, or else its first global one.
+    [[nodiscard]] InterfaceState find(std::string_view name) const;
+    /// The first device that is up, has an address and is not the loopback; or an empty name.
+    [[nodiscard]] std::string first_usable() const;
+    /// The other devices that have an address on the subnet of `interface`.
+    [[nodiscard]] std::vector<std::string> neighbours(const InterfaceState& interface) const;
+    [[nodiscard]] bool is_local(const IpAddress& address) const;
+
+private:
+    struct Device {
+        std::string name;
+        unsigned flags = 0;
+    };
+    struct Assignment {
+        int index = 0;
+        IpAddress address;
+        unsigned prefix_bits = 0;
+        std::string label;  ///< IPv6 has none.
+    };
+    struct Free {
+        void operator()(nl_sock* socket) const noexcept;
+    };
+    using Socket = std::unique_ptr<nl_sock, Free>;
+
+    explicit LinkMonitor(Socket events) : events_{std::move(events)} {}
+    [[nodiscard]] static Result<Socket> connect();
+    Result<void> read_everything();
+    void apply(nl_object* object);
+    void apply_link(nl_object* object, bool exists);
+    void apply_address(nl_object* object, bool exists);
+
+    Socket events_;
+    bool is_stale_ = true;
+    std::map<int, Device> devices_;
+    std::vector<Assignment> assignments_;  ///< Oldest first.
+};
+
+}  // namespace railyard::platform
