@@ -1,0 +1,5 @@
+file(GLOB plugins CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(plugin ${plugins})
+  cmake_path(GET plugin PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,120 @@
+#include "plugins/socket/dialer.hpp"
+
+#include <algorithm>
+
+#include "plugins/socket/link.hpp"
+#include "wire/nid.hpp"
+
+namespace railyard::socklnd {
+namespace {
+
+constexpr Duration first_pause = 4ms;
+constexpr unsigned most_doublings = 6;
+/// A peer that took our connection would stop calling. If it calls on, ours must be lost.
+constexpr unsigned most_races_won = 3;
+
+}  // namespace
+
+Dialer::Dialer(Context& context, Link& link)
+    : context_{context},
+      link_{link},
+      version_{wire::fits_nid4(context.self.nid) ? Version::v3 : Version::v4},
+      task_{context.loop, [this](std::uint32_t) { run(); }} {}
+
+void Dialer::dial(ConnectionType type) {
+    const ry_process& peer = link_.peer();
+    type_ = type;
+    races_won_ = 0;
+    if (!context_.ports.port_of(peer.pid)) return fail({RY_SIDE_REMOTE, "the peer's PID is not a TCP port"});
+    if (peer.nid.extra_bytes != context_.self.nid.extra_bytes) {
+        return fail({RY_SIDE_UNKNOWN, "one address is IPv4 and the other IPv6"});
+    }
+    Ports::Call call = context_.ports.call(context_.self, context_.device, peer);
+    if (call.error != 0) return fail(fault_of(call.error));
+    is_privileged_ = call.is_privileged;
+    stream_ = Stream{std::move(call.socket)};
+    phase_ = Phase::connecting;
+    if (!task_.watch(stream_.descriptor(), RY_WRITABLE)) fail(fault_of(ENOMEM));
+}
+
+void Dialer::stop() {
+    task_.stop();
+    stream_.abort();
+    answer_.clear();
+    phase_ = Phase::idle;
+}
+
+void Dialer::fail(Fault fault) {
+    stop();
+    fault.is_orderly = false;
+    link_.dial_failed(type_, std::move(fault));
+}
+
+bool Dialer::wins_race() {
+    if (type_ != ConnectionType::control) return false;
+    if (phase_ == Phase::greeting) {
+        const auto rank = [](const ry_process& process) {
+            return std::pair{wire::from_abi(process.nid), process.pid};
+        };
+        // The loser leaves its call for the winner to refuse: a kernel may have taken it already.
+        if (rank(context_.self) <= rank(link_.peer())) return false;
+        if (++races_won_ <= most_races_won) return true;
+    }
+    stop();
+    return false;
+}
+
+void Dialer::run() {
+    if (phase_ == Phase::connecting) return greet();
+    if (phase_ == Phase::greeting) return read_answer();
+    phase_ = Phase::idle;
+    link_.advance();
+}
+
+void Dialer::greet() {
+    std::vector<std::uint8_t> bytes = encode_request(link_.peer().nid);
+    const auto hello = encode_hello({version_, context_.self, link_.peer().nid, link_.incarnation(), type_});
+    bytes.insert(bytes.end(), hello.begin(), hello.end());
+    // If connecting failed, this gives the reason.
+    if (const int error = stream_.write_whole(bytes); error != 0) return fail(fault_of(error));
+    // The wait for a stopped process has no limit, so find out soon if its host has dropped the connection.
+    stream_.keep_alive(1s);
+    phase_ = Phase::greeting;
+    if (!task_.watch(stream_.descriptor(), RY_READABLE)) fail(fault_of(ENOMEM));
+}
+
+void Dialer::read_answer() {
+    int error = 0;
+    const auto [result, size, hello] = stream_.read_whole(decode_hello, answer_, error);
+    if (error == Transfer::end_of_stream || error == ECONNRESET) {
+        const bool lacks_privilege =
+            !is_privileged_ && (context_.self.pid == RY_LUSTRE_PID || link_.peer().pid == RY_LUSTRE_PID);
+        return fail(
+            {RY_SIDE_REMOTE, lacks_privilege
+                                 ? "the peer hung up on our hello; it may admit only privileged source ports"
+                                 : "the peer hung up on our hello; it may have another NID or net"});
+    }
+    if (error != 0) return fail(fault_of(error));
+    if (result == Decoding::incomplete) return;
+    if (result != Decoding::done)
+        return fail({RY_SIDE_REMOTE, "the peer does not speak socklnd version 3 or 4"});
+    if (!wire::ProcessEqual{}(hello.source, link_.peer()))
+        return fail({RY_SIDE_REMOTE, "another NID or PID answered"});
+
+    if (hello.type == ConnectionType::none) {
+        stop();
+        if (wire::fits_nid4(context_.self.nid)) version_ = hello.version;
+        phase_ = Phase::pausing;
+        task_.wake_at(context_.loop.now() + first_pause * (1U << std::min(refusals_++, most_doublings)));
+        return link_.dial_refused(type_);
+    }
+    if (hello.type != mirror(type_))
+        return fail({RY_SIDE_REMOTE, "the peer answered with the wrong type of connection"});
+    task_.stop();
+    Stream stream = std::move(stream_);
+    stop();
+    refusals_ = 0;
+    link_.dialled(std::move(stream), hello);
+}
+
+}  // namespace railyard::socklnd

@@ -1,0 +1,54 @@
+// The active side of the handshake. A link dials one connection at a time, as a kernel does.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plugins/socket/context.hpp"
+#include "plugins/socket/stream.hpp"
+
+namespace railyard::socklnd {
+
+class Link;
+
+class Dialer {
+public:
+    Dialer(Context& context, Link& link);
+
+    /// Not dialling, and not pausing after a refusal.
+    [[nodiscard]] bool is_idle() const { return phase_ == Phase::idle; }
+    /// Hellos in a row that were answered with "try again".
+    [[nodiscard]] unsigned refusals() const { return refusals_; }
+    [[nodiscard]] Duration silence() {
+        return stream_.descriptor() < 0 ? Duration{} : stream_.facts().silence;
+    }
+
+    /// The link hears how it went: by dialled(), dial_refused() or dial_failed().
+    void dial(ConnectionType type);
+    void stop();
+
+    /// The peer calls for a control connection. True if ours, whose hello is on its way, is to stand instead.
+    [[nodiscard]] bool wins_race();
+
+private:
+    enum class Phase : std::uint8_t { idle, connecting, greeting, pausing };
+
+    void run();
+    void greet();
+    void read_answer();
+    void fail(Fault fault);
+
+    Context& context_;
+    Link& link_;
+    Phase phase_ = Phase::idle;
+    Version version_;
+    ConnectionType type_ = ConnectionType::none;
+    bool is_privileged_ = false;
+    unsigned refusals_ = 0;
+    unsigned races_won_ = 0;
+    Stream stream_;
+    std::vector<std::uint8_t> answer_;
+    Task task_;
+};
+
+}  // namespace railyard::socklnd

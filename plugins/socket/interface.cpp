@@ -1,0 +1,127 @@
+#include "plugins/socket/interface.hpp"
+
+#include <fmt/core.h>
+
+#include "platform/device.hpp"
+
+namespace railyard::socklnd {
+namespace {
+
+constexpr Duration retry_interval = 1s;
+
+}  // namespace
+
+Interface::Interface(const ry_host& host, const ry_start& start, platform::LinkMonitor monitor)
+    : name_{start.interface_name},
+      net_{start.net_type, start.net_number},
+      monitor_{std::move(monitor)},
+      context_{host, start, monitor_},
+      arp_{context_.loop, context_.settings.fix_arp},
+      links_{context_},
+      task_{context_.loop, [this](std::uint32_t) { follow_device(); }} {
+    listens_ = (start.flags & RY_START_DIAL_ONLY) == 0 && context_.settings.accept != Accept::none;
+    context_.self.pid = start.pid;
+}
+
+Result<void> Interface::start() {
+    std::uint32_t& pid = context_.self.pid;
+    if (pid == 0) {
+        const auto picked = context_.ports.pick_pid();
+        if (!picked) return picked.error();
+        pid = *picked;
+    }
+    if (!context_.ports.port_of(pid)) {
+        return Error{Errc::bad_config, fmt::format("PID {} is not a TCP port", pid),
+                     "on a tcp net, use a PID from 1024 to 65535, or `--pid auto`"};
+    }
+    if (!task_.watch(monitor_.descriptor(), RY_READABLE))
+        return platform::system_error("cannot watch netlink", ENOMEM);
+    return catch_up();
+}
+
+void Interface::follow_device() {
+    const auto before = std::pair{state_, is_attached_};
+    const Result<void> updated = monitor_.update();
+    if (const Result<void> result = updated ? catch_up() : updated; !result) {
+        context_.loop.log(RY_LOG_ERROR, result.error().to_string());
+        task_.wake_at(context_.loop.now() + retry_interval);
+    }
+    if (before != std::pair{state_, is_attached_}) context_.loop.report_interface();
+}
+
+Result<void> Interface::catch_up() {
+    if (name_.empty()) name_ = monitor_.first_usable();
+    const platform::InterfaceState old = std::exchange(state_, monitor_.find(name_));
+    if (state_.index != old.index || state_.address != old.address) {
+        is_attached_ = false;
+        acceptor_.reset();
+        neighbours_.clear();
+        links_.close_all(
+            {RY_SIDE_LOCAL, state_.index != old.index ? "the device is gone" : "the address is gone"});
+        numa_node_ = platform::numa_node(state_.device);
+    }
+    // Asking waits for the kernel's lock on all devices, so never ask when a rail has just failed.
+    if (state_.is_up && state_ != old) context_.bits_per_second = platform::bits_per_second(state_.device);
+    if (!state_.address) return {};
+    check_arp();
+    return is_attached_ ? Result<void>{} : attach(*state_.address);
+}
+
+Result<void> Interface::attach(const platform::IpAddress& address) {
+    context_.self.nid = wire::to_abi(Nid{net_, address.bytes()});
+    context_.device = state_.device;
+    if (listens_) {
+        auto sockets = context_.ports.listen(address, state_.device, context_.self.pid);
+        if (!sockets) return sockets.error();
+        acceptor_.emplace(context_, links_, std::move(*sockets));
+    }
+    is_attached_ = true;
+    return {};
+}
+
+void Interface::check_arp() {
+    if (!state_.address || state_.address->family() != AF_INET) return;
+    std::vector<std::string> devices = monitor_.neighbours(state_);
+    if (std::exchange(neighbours_, devices) == devices || devices.empty()) return;
+    devices.insert(devices.begin(), state_.device);
+    arp_.check(devices);
+}
+
+void Interface::describe(ry_ni_info& info) const {
+    if (is_attached_) {
+        info.state = state_.is_up ? RY_NI_UP : RY_NI_DOWN;
+        info.nid = context_.self.nid;
+        info.prefix_bits = state_.prefix_bits;
+    } else {
+        info.state = state_.index == 0 ? RY_NI_ABSENT : RY_NI_NO_ADDRESS;
+    }
+    info.pid = context_.self.pid;
+    info.numa_node = numa_node_;
+    info.bits_per_second = context_.bits_per_second;
+    info.credits = context_.settings.credits;
+    info.peer_credits = context_.settings.peer_credits;
+    info.extended_credits = context_.settings.extended_credits;
+    info.extended_peer_credits = context_.settings.extended_peer_credits;
+}
+
+void Interface::send(const ry_link& to, std::span<ry_msg* const> msgs) {
+    Link* link = links_.find(to.peer);
+    if (link != nullptr && link->is_established()) [[likely]] {
+        return link->send(to.flags, msgs);
+    }
+    if (is_attached_ && (to.flags & RY_LINK_NO_DIAL) == 0) {
+        return (link != nullptr ? *link : links_.add(to.peer)).send(to.flags, msgs);
+    }
+    if (!is_attached_) context_.loop.report(to.peer, {RY_SIDE_LOCAL, "the interface has no address"});
+    for (ry_msg* msg : msgs) context_.loop.finish(Message::take(*msg), RY_NEVER_LEFT);
+}
+
+void Interface::recv(std::uint64_t token, ry_msg* msg) {
+    if (const auto found = context_.connections.find(token); found != context_.connections.end()) {
+        found->second->accept(msg);
+    } else if (msg != nullptr) {
+        context_.loop.finish(Message::take(*msg), RY_MAY_HAVE_ARRIVED);
+    }
+}
+
+}  // namespace railyard::socklnd

@@ -1,0 +1,97 @@
+// One interface's share of the node's loop: what is ready to run, and what the engine has yet to hear.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "plugins/socket/fault.hpp"
+#include "plugins/socket/message.hpp"
+#include "railyard/units.hpp"
+
+namespace railyard::socklnd {
+
+class Loop;
+
+/// Work that a poll runs when a descriptor is ready, a time has come, or somebody asks. It must not be
+/// destroyed by its own work.
+class Task
+    : private ry_watcher,
+      public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+public:
+    using Work = std::function<void(std::uint32_t events)>;
+    using Timers = std::multimap<TimePoint, Task*>;
+
+    Task(Loop& loop, Work work);
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+    ~Task() { stop(); }
+
+    /// Costs nothing if nothing changes. False if the host has no room for the watch.
+    [[nodiscard]] bool watch(int descriptor, std::uint32_t events);
+    void unwatch();
+    void wake(std::uint32_t events = 0);
+    /// An earlier time that is set already stays.
+    void wake_at(TimePoint time);
+    /// Ends the watch, and forgets every reason to run.
+    void stop();
+
+private:
+    friend class Loop;
+    void cancel_timer();
+
+    Loop& loop_;
+    Work work_;
+    int descriptor_ = -1;
+    std::uint32_t watched_ = 0;
+    std::uint32_t events_ = 0;
+    std::optional<Timers::iterator> timer_;
+};
+
+class Loop {
+public:
+    explicit Loop(const ry_host& host) : host_{host} {}
+
+    /// As ry_lnd::poll and ry_lnd::arm.
+    bool poll(TimePoint now);
+    [[nodiscard]] TimePoint next_poll() const;
+    /// The time of the latest poll, which outside a poll may be long past.
+    [[nodiscard]] TimePoint now() const { return now_; }
+
+    /// The engine hears of these from a poll: the notes first, and both before any later arrival.
+    void finish(Message& message, ry_outcome outcome) {
+        message.unlink();
+        message.holder = nullptr;
+        message.outcome = outcome;
+        finished_.push_back(message);
+    }
+    void finish_all(MessageQueue& messages, ry_outcome outcome);
+    void report(const ry_process& peer, Fault fault) { notes_.emplace_back(peer, std::move(fault)); }
+    void report_interface() { report({}, {RY_SIDE_LOCAL, {}, RY_NOTE_INTERFACE}); }
+
+    /// From a poll only.
+    [[nodiscard]] ry_verdict parse(const ry_arrival& arrival) {
+        if (has_news()) tell_engine();
+        return host_.parse(&host_, &arrival);
+    }
+    void log(ry_log_level level, const std::string& text) const { host_.log(&host_, level, text.c_str()); }
+
+private:
+    friend class Task;
+    using Tasks = boost::intrusive::list<Task, boost::intrusive::constant_time_size<false>>;
+
+    [[nodiscard]] bool has_news() const { return !finished_.empty() || !notes_.empty(); }
+    void tell_engine();
+
+    const ry_host& host_;
+    TimePoint now_;
+    Tasks ready_;
+    Task::Timers timers_;
+    MessageQueue finished_;
+    std::vector<std::pair<ry_process, Fault>> notes_;
+};
+
+}  // namespace railyard::socklnd

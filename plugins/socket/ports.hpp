@@ -1,0 +1,53 @@
+// Which port a PID has, and how an interface's sockets are bound.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/descriptor.hpp"
+#include "platform/link_monitor.hpp"
+#include "plugins/socket/settings.hpp"
+
+namespace railyard::socklnd {
+
+[[nodiscard]] constexpr bool is_privileged(std::uint16_t port) { return port < 1024; }
+
+[[nodiscard]] inline platform::IpAddress address_of(const ry_nid& nid) {
+    return platform::IpAddress{{nid.address, nid.extra_bytes == 0 ? 4U : 16U}};
+}
+
+class Ports {
+public:
+    Ports(const Settings& settings, const platform::LinkMonitor& host, std::uint64_t random);
+
+    [[nodiscard]] std::optional<std::uint16_t> port_of(std::uint32_t pid) const;
+    /// Picks a PID whose port is free on all of the host's addresses, and keeps other picks off it.
+    [[nodiscard]] Result<std::uint32_t> pick_pid();
+
+    /// The sockets on which callers of `pid` at `address` arrive.
+    [[nodiscard]] Result<std::vector<platform::Descriptor>> listen(const platform::IpAddress& address,
+                                                                   const std::string& device,
+                                                                   std::uint32_t pid) const;
+
+    struct Call {
+        platform::Descriptor socket;  ///< Connecting; or empty, with `error` set to an errno.
+        int error = 0;
+        bool is_privileged = false;
+    };
+    /// `peer` must have a port.
+    [[nodiscard]] Call call(const ry_process& self, const std::string& device, const ry_process& peer);
+
+private:
+    [[nodiscard]] platform::Descriptor open(int family) const;
+    [[nodiscard]] Call call_from(const platform::SocketAddress& from, const std::string& device,
+                                 const platform::SocketAddress& to) const;
+
+    const Settings& settings_;
+    const platform::LinkMonitor& host_;
+    platform::Descriptor reservation_;
+    std::uint64_t privileged_calls_;
+};
+
+}  // namespace railyard::socklnd

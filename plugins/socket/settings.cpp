@@ -1,0 +1,85 @@
+#include "plugins/socket/settings.hpp"
+
+#include <array>
+#include <string_view>
+
+namespace railyard::socklnd {
+namespace {
+
+constexpr ry_tunable integer(const char* name, std::int64_t usual, std::int64_t least, std::int64_t most,
+                             const char* help) {
+    return {name, RY_INTEGER, usual, least, most, nullptr, nullptr, help};
+}
+
+constexpr std::array table{
+    integer("credits", 256, 1, 1 << 20,
+            "Sends in flight on one interface; between Railyard nodes, only if set"),
+    integer("peer_credits", 8, 1, 1 << 20,
+            "Sends in flight to one peer NID; between Railyard nodes, only if set"),
+    integer("conns_per_peer", 0, 0, most_conns_per_peer,
+            "Bulk connections each way; 0 is one to a Railyard node, and by link speed to a kernel"),
+    ry_tunable{"accept", RY_TEXT, 0, 0, 0, "secure", "secure|all|none",
+               "Who may call; secure lets only a privileged source port claim PID 12345"},
+    integer("accept_port", 988, 1, 65535, "The port of PID 12345, on the whole net"),
+    integer("accept_timeout", 5, 1, 3600, "Seconds that a caller has to say hello"),
+    integer("sock_timeout", 50, 0, 86400, "Seconds without progress that close a link to a kernel"),
+    integer("min_bulk", 1024, 0, 2 * RY_MTU_BYTES, "The smallest frame, in bytes, for a bulk connection"),
+    integer("tx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's send buffer; 0 leaves it to the system"),
+    integer("rx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's receive buffer; 0 leaves it to the system"),
+    ry_tunable{"fix_arp", RY_BOOLEAN, 0, 0, 1, nullptr, nullptr,
+               "Set the ARP sysctls that cards on one subnet need, until the node stops"},
+};
+
+/// A name that is not in the table does not compile.
+consteval std::size_t at(std::string_view name) {
+    std::size_t index = 0;
+    while (table.at(index).name != name) ++index;
+    return index;
+}
+
+template <typename T>
+T number(const ry_setting& setting) {
+    return static_cast<T>(setting.number);
+}
+
+std::uint32_t only_if_set(const ry_setting& setting) {
+    return setting.is_set != 0 ? number<std::uint32_t>(setting) : 0;
+}
+
+Accept accept_of(std::string_view text) {
+    if (text == "all") return Accept::all;
+    return text == "none" ? Accept::none : Accept::secure;
+}
+
+}  // namespace
+
+Settings::Settings(const ry_setting* values)
+    : credits{number<std::uint32_t>(values[at("credits")])},
+      peer_credits{number<std::uint32_t>(values[at("peer_credits")])},
+      extended_credits{only_if_set(values[at("credits")])},
+      extended_peer_credits{only_if_set(values[at("peer_credits")])},
+      conns_per_peer{number<unsigned>(values[at("conns_per_peer")])},
+      accept{accept_of(values[at("accept")].text)},
+      accept_port{number<std::uint16_t>(values[at("accept_port")])},
+      accept_timeout{number<std::chrono::seconds>(values[at("accept_timeout")])},
+      sock_timeout{number<std::chrono::seconds>(values[at("sock_timeout")])},
+      min_bulk{number<std::size_t>(values[at("min_bulk")])},
+      tx_buffer_size{number<int>(values[at("tx_buffer_size")])},
+      rx_buffer_size{number<int>(values[at("rx_buffer_size")])},
+      fix_arp{number<bool>(values[at("fix_arp")])} {}
+
+std::span<const ry_tunable> tunables() { return table; }
+
+void tune(ry_setting* values) {
+    const ry_setting& credits = values[at("credits")];
+    if (ry_setting& peer_credits = values[at("peer_credits")]; peer_credits.number > credits.number) {
+        peer_credits.number = credits.number;
+        peer_credits.note = "cut to `credits`";
+    }
+    if (ry_setting& timeout = values[at("sock_timeout")]; timeout.number == 0) {
+        timeout.number = 49;
+        timeout.note = "0 stands for what LNet derives from its default timeouts";
+    }
+}
+
+}  // namespace railyard::socklnd

@@ -1,0 +1,89 @@
+// The bytes of one TCP connection. Nothing else reads or writes a socket, so encryption would go here.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "platform/descriptor.hpp"
+#include "plugins/socket/codec.hpp"
+#include "plugins/socket/fault.hpp"
+#include "railyard/units.hpp"
+
+namespace railyard::socklnd {
+
+/// Fewer bytes than were asked for, with no error, means that the socket has no more for now.
+struct Transfer {
+    static constexpr int end_of_stream = -1;
+
+    std::size_t bytes = 0;
+    int error = 0;  ///< An errno, or end_of_stream.
+};
+
+[[nodiscard]] Fault fault_of(int error);
+
+struct StreamFacts {
+    std::uint64_t confirmed = 0;
+    std::uint64_t unconfirmed = 0;
+    std::uint64_t received = 0;
+    Duration silence{};  ///< As ry_link_facts::silent_ns.
+    Duration round_trip{};
+};
+
+class Stream {
+public:
+    Stream() = default;
+    /// `socket` does not block, and is connected or connecting.
+    explicit Stream(platform::Descriptor socket);
+
+    [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+    [[nodiscard]] Transfer read(std::span<iovec> pieces);
+    /// `more_follows` lets TCP hold back a last segment that is not full.
+    [[nodiscard]] Transfer write(std::span<iovec> pieces, bool more_follows);
+
+    /// For the handshake, whose few bytes always fit a new socket. Returns a Transfer::error.
+    [[nodiscard]] int write_whole(ByteSpan bytes);
+    /// Reads into `bytes` until `decode` has all that it needs, and not a byte of what follows.
+    template <typename T>
+    [[nodiscard]] Decoded<T> read_whole(Decoded<T> (*decode)(ByteSpan), std::vector<std::uint8_t>& bytes,
+                                        int& error) {
+        Decoded<T> decoded = decode(bytes);
+        while (decoded.result == Decoding::incomplete && fill(bytes, decoded.size, error))
+            decoded = decode(bytes);
+        return decoded;
+    }
+
+    /// Has TCP ask, after `idle` without a segment, whether the far host still knows the connection.
+    void keep_alive(std::chrono::seconds idle);
+    [[nodiscard]] StreamFacts facts();
+
+    /// What was written is still delivered.
+    void close();
+    /// What was written is dropped, and the peer sees a reset.
+    void abort();
+
+private:
+    /// The bytes from `offset` on were written at `time` or later.
+    struct Mark {
+        std::uint64_t offset = 0;
+        TimePoint time;
+    };
+
+    bool fill(std::vector<std::uint8_t>& bytes, std::size_t size, int& error);
+    void mark_write();
+    [[nodiscard]] TimePoint waiting_since(std::uint64_t offset);
+
+    platform::Descriptor socket_;
+    std::uint64_t written_ = 0;
+    // TCP_INFO says when the last acknowledgement came, but not since when one has been due.
+    std::array<Mark, 16> marks_{};
+    std::size_t newest_mark_ = 0;
+    Mark oldest_awaited_{~std::uint64_t{0}, {}};
+};
+
+}  // namespace railyard::socklnd
