@@ -90,7 +90,8 @@ bool Acceptor::read_hello(Caller& caller) {
     if (result == Decoding::incomplete) return error == 0;
     if (result == Decoding::done) {
         caller.task.stop();
-        links_.admit(std::move(caller.stream), caller.from, hello);
+        const auto from = context_.ports.origin(caller.from, context_.self.nid, hello.source.nid);
+        links_.admit(std::move(caller.stream), from, hello);
         return false;
     }
     if (result == Decoding::unknown_version) {

@@ -119,7 +119,7 @@ Ports::Call Ports::call_from(const SocketAddress& from, const std::string& devic
                              const SocketAddress& to) const {
     Descriptor socket = open(from.address().family());
     if (!socket) return {{}, errno};
-    if (!host_.is_local(to.address())) bind_to_device(socket, device);
+    if (from.address() != to.address()) bind_to_device(socket, device);
     set_option(socket.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
     if (!bind_to(socket, from) ||
         (::connect(socket.get(), to.get(), SocketAddress::size) != 0 && errno != EINPROGRESS)) {
@@ -129,20 +129,27 @@ Ports::Call Ports::call_from(const SocketAddress& from, const std::string& devic
 }
 
 Ports::Call Ports::call(const ry_process& self, const std::string& device, const ry_process& peer) {
-    const platform::IpAddress from = address_of(self.nid);
     const SocketAddress to{address_of(peer.nid), port_of(peer.pid).value_or(0)};
+    // A listener answers by its device, where it would not find another address of its own host.
+    const platform::IpAddress from = host_.is_local(to.address()) ? to.address() : address_of(self.nid);
     // A kernel admits only privileged ports, and so does any node from a caller with the kernel's PID.
     const bool wants_privilege = self.pid == RY_LUSTRE_PID || peer.pid == RY_LUSTRE_PID;
     for (unsigned tries = 0; wants_privilege && tries < privileged_source_ports; ++tries) {
         // Take them in turn: the peer may still hold a connection from the port that we abandoned last.
         const auto port = static_cast<std::uint16_t>(highest_privileged_port -
                                                      privileged_calls_++ % privileged_source_ports);
-        if (port == standard_port || port == settings_.accept_port || port == self.pid) continue;
+        if (port == standard_port || port == settings_.accept_port || port == self.pid || port == peer.pid)
+            continue;
         Call call = call_from({from, port}, device, to);
         if (call.error == EACCES) break;
         if (call.error != EADDRINUSE && call.error != EADDRNOTAVAIL) return call;
     }
     return call_from({from, 0}, device, to);
+}
+
+SocketAddress Ports::origin(const SocketAddress& from, const ry_nid& self, const ry_nid& caller) const {
+    const bool is_from_this_host = from.address() == address_of(self) && host_.is_local(address_of(caller));
+    return is_from_this_host ? SocketAddress{address_of(caller), from.port()} : from;
 }
 
 }  // namespace railyard::socklnd

@@ -38,6 +38,9 @@ public:
     };
     /// `peer` must have a port.
     [[nodiscard]] Call call(const ry_process& self, const std::string& device, const ry_process& peer);
+    /// Where a call counts as coming from, given that call() on this host uses the callee's address.
+    [[nodiscard]] platform::SocketAddress origin(const platform::SocketAddress& from, const ry_nid& self,
+                                                 const ry_nid& caller) const;
 
 private:
     [[nodiscard]] platform::Descriptor open(int family) const;
