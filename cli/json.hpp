@@ -10,10 +10,15 @@
 
 namespace railyard::cli {
 
+template <typename Value>
+struct Named {
+    std::string name;
+    Value value;
+};
+
 struct Json {
-    struct Member;
     using List = std::vector<Json>;
-    using Object = std::vector<Member>;
+    using Object = std::vector<Named<Json>>;
 
     Json() = default;  ///< null
     Json(bool truth) : value{truth} {}
@@ -29,11 +34,6 @@ struct Json {
     [[nodiscard]] std::string to_string() const;
 
     std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, List, Object> value;
-};
-
-struct Json::Member {
-    std::string name;
-    Json value;
 };
 
 }  // namespace railyard::cli

@@ -98,10 +98,16 @@ Error syntax_error(const toml::parse_error& error, std::string_view text, std::s
     if (error.description().find("utf-8") != std::string_view::npos) {
         return bad_config(place, "its encoding is not UTF-8, at or soon after this line", "save it as UTF-8");
     }
+    if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+        return bad_config(place, "its lines end in CR alone", "save it with LF or CRLF");
+    }
+    const std::string_view line = line_of(text, error.source().begin.line);
+    const bool has_no_break_space = line.find("\u00a0") != std::string_view::npos;
     return bad_config(
         place, fmt::format("this is not valid TOML: {}", error.description()),
-        fmt::format("look at column {} of {}; texts need straight quotes, as in name = \"tcp\"",
-                    error.source().begin.column, quote(line_of(text, error.source().begin.line))));
+        fmt::format("look at column {} of {}; {}", error.source().begin.column, quote(line),
+                    has_no_break_space ? "it holds a no-break space, where TOML takes only plain ones"
+                                       : "a line reads like name = \"tcp\", with straight quotes"));
 }
 
 }  // namespace

@@ -194,6 +194,8 @@ TEST(ConfigToml, WhatIsNoConfigIsRefusedByItsCause) {
     expect_refusal(resolved_toml("\0[\0n\0o"s), {"n.toml:", "UTF-16"});
     expect_refusal(resolved_toml("# f\xfcr\n[node]"), {"n.toml:1:", "not UTF-8"});
     expect_refusal(resolved_toml("[node]\n\0"s), {"n.toml:2:", "zero byte"});
+    expect_refusal(resolved_toml("[node]\rpid = 1\r"), {"n.toml:1:", "CR alone"});
+    expect_refusal(resolved_toml("[node]\npid =\u00a01"), {"n.toml:2:", "no-break space"});
     expect_refusal(resolved(Config::from_file("/")), {"/:", "directory"});
     expect_refusal(resolved(Config::from_file("/no/such.toml")), {"/no/such.toml:", "No such file"});
     expect_refusal(resolved(Config::from_file("/dev/zero")), {"/dev/zero:", "limit of 32 MiB"});
