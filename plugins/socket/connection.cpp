@@ -27,12 +27,15 @@ void Connection::run(std::uint32_t events) {
 
 void Connection::read() {
     if (is_exhausted_) return;
+    const std::uint64_t before = stream_.bytes_read();
     if (auto fault = receiver_.read(stream_)) {
         is_exhausted_ = true;
         link_.end(std::move(*fault));
     } else if (receiver_.is_in_frame()) {
         link_.supervise();
     }
+    // Reads in vain would only contend with bulk for its socket.
+    if (type_ == ConnectionType::control && stream_.bytes_read() > before) task_.had_input();
     watch();
 }
 

@@ -50,7 +50,7 @@ int poll(ry_ni* ni, std::int64_t now_ns) {
     return interface_of(ni).loop().poll(TimePoint{Duration{now_ns}}) ? 1 : 0;
 }
 
-std::int64_t arm(ry_ni* ni) { return interface_of(ni).loop().next_poll().time_since_epoch().count(); }
+std::int64_t arm(ry_ni* ni) { return interface_of(ni).loop().arm().time_since_epoch().count(); }
 
 ry_status query(ry_ni* ni, const ry_process* peer, ry_link_facts* facts) {
     Link* link = interface_of(ni).link(*peer);

@@ -1,6 +1,13 @@
 #include "plugins/socket/loop.hpp"
 
 namespace railyard::socklnd {
+namespace {
+
+/// Enough to pay for leaving epoll and coming back.
+constexpr std::uint64_t streak_to_spin = 16;
+constexpr Duration longest_gap = 200us;
+
+}  // namespace
 
 Task::Task(Loop& loop, Work work)
     : ry_watcher{[](ry_watcher* self, std::uint32_t events) { static_cast<Task*>(self)->wake(events); }},
@@ -8,15 +15,32 @@ Task::Task(Loop& loop, Work work)
       work_{std::move(work)} {}
 
 bool Task::watch(int descriptor, std::uint32_t events) {
-    if (events == watched_ && (events == 0 || descriptor == descriptor_)) return true;
-    if (loop_.host_.watch(&loop_.host_, descriptor, events, this) != RY_OK) return false;
     descriptor_ = descriptor;
+    wanted_ = events;
+    return update_watch();
+}
+
+void Task::unwatch() {
+    wanted_ = 0;
+    update_watch();
+}
+
+bool Task::update_watch() {
+    const bool is_spun = loop_.streak_.task == this && loop_.is_spinning();
+    const std::uint32_t events = is_spun ? wanted_ & RY_WRITABLE : wanted_;
+    if (events == watched_) return true;
+    if (loop_.host_.watch(&loop_.host_, descriptor_, events, this) != RY_OK) return false;
     watched_ = events;
     return true;
 }
 
-void Task::unwatch() {
-    if (std::exchange(watched_, 0) != 0) loop_.host_.watch(&loop_.host_, descriptor_, 0, this);
+void Task::had_input() {
+    auto& streak = loop_.streak_;
+    if (streak.task != this && loop_.is_spinning()) return;
+    if (streak.task != this || loop_.now_ - streak.latest > longest_gap) streak = {this, 0, {}};
+    ++streak.length;
+    streak.latest = loop_.now_;
+    update_watch();
 }
 
 void Task::wake(std::uint32_t events) {
@@ -37,6 +61,7 @@ void Task::cancel_timer() {
 
 void Task::stop() {
     unwatch();
+    if (loop_.streak_.task == this) loop_.streak_ = {};
     cancel_timer();
     unlink();
     events_ = 0;
@@ -44,7 +69,8 @@ void Task::stop() {
 
 bool Loop::poll(TimePoint now) {
     now_ = now;
-    if (next_poll() > now) return false;
+    const bool had_input = is_spinning() && spin();
+    if (next_poll() > now) return had_input;
     while (!timers_.empty() && timers_.begin()->first <= now) {
         Task& task = *timers_.begin()->second;
         task.cancel_timer();
@@ -60,6 +86,29 @@ bool Loop::poll(TimePoint now) {
     }
     tell_engine();
     return true;
+}
+
+bool Loop::is_spinning() const { return streak_.length >= streak_to_spin; }
+
+bool Loop::spin() {
+    const std::uint64_t length = streak_.length;
+    if (now_ - streak_.latest > longest_gap) {
+        end_streak();
+    } else if ((streak_.task->wanted_ & RY_READABLE) != 0) {
+        streak_.task->work_(RY_READABLE);
+    }
+    return streak_.length > length;
+}
+
+void Loop::end_streak() {
+    Task* task = std::exchange(streak_, {}).task;
+    // If the host has no room for the watch, the task finds that out for itself.
+    if (task != nullptr && !task->update_watch()) task->wake(RY_READABLE);
+}
+
+TimePoint Loop::arm() {
+    end_streak();
+    return next_poll();
 }
 
 TimePoint Loop::next_poll() const {

@@ -36,16 +36,21 @@ public:
     void wake(std::uint32_t events = 0);
     /// An earlier time that is set already stays.
     void wake_at(TimePoint time);
+    /// Its descriptor had input. While that keeps coming and the loop does not sleep, the task is told
+    /// RY_READABLE on every poll instead of being watched: a read that finds nothing costs less than epoll.
+    void had_input();
     /// Ends the watch, and forgets every reason to run.
     void stop();
 
 private:
     friend class Loop;
     void cancel_timer();
+    bool update_watch();
 
     Loop& loop_;
     Work work_;
     int descriptor_ = -1;
+    std::uint32_t wanted_ = 0;
     std::uint32_t watched_ = 0;
     std::uint32_t events_ = 0;
     std::optional<Timers::iterator> timer_;
@@ -57,7 +62,7 @@ public:
 
     /// As ry_lnd::poll and ry_lnd::arm.
     bool poll(TimePoint now);
-    [[nodiscard]] TimePoint next_poll() const;
+    [[nodiscard]] TimePoint arm();
     /// The time of the latest poll, which outside a poll may be long past.
     [[nodiscard]] TimePoint now() const { return now_; }
 
@@ -84,12 +89,22 @@ private:
     using Tasks = boost::intrusive::list<Task, boost::intrusive::constant_time_size<false>>;
 
     [[nodiscard]] bool has_news() const { return !finished_.empty() || !notes_.empty(); }
+    [[nodiscard]] TimePoint next_poll() const;
     void tell_engine();
+    [[nodiscard]] bool is_spinning() const;
+    bool spin();
+    void end_streak();
 
     const ry_host& host_;
     TimePoint now_;
     Tasks ready_;
     Task::Timers timers_;
+    /// Inputs of one task in quick succession.
+    struct {
+        Task* task = nullptr;
+        std::uint64_t length = 0;
+        TimePoint latest;
+    } streak_;
     MessageQueue finished_;
     std::vector<std::pair<ry_process, Fault>> notes_;
 };

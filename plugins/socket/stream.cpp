@@ -66,6 +66,7 @@ Transfer Stream::read(std::span<iovec> pieces) {
     const ssize_t result = pieces.size() == 1
                                ? ::recv(socket_.get(), pieces[0].iov_base, pieces[0].iov_len, 0)
                                : ::recvmsg(socket_.get(), &message, 0);
+    if (result > 0) read_ += static_cast<std::uint64_t>(result);
     return result == 0 ? Transfer{0, Transfer::end_of_stream} : transfer_of(result);
 }
 

@@ -41,6 +41,7 @@ public:
     explicit Stream(platform::Descriptor socket);
 
     [[nodiscard]] int descriptor() const { return socket_.get(); }
+    [[nodiscard]] std::uint64_t bytes_read() const { return read_; }
 
     [[nodiscard]] Transfer read(std::span<iovec> pieces);
     /// `more_follows` lets TCP hold back a last segment that is not full.
@@ -79,6 +80,7 @@ private:
     [[nodiscard]] TimePoint waiting_since(std::uint64_t offset);
 
     platform::Descriptor socket_;
+    std::uint64_t read_ = 0;
     std::uint64_t written_ = 0;
     // TCP_INFO says when the last acknowledgement came, but not since when one has been due.
     std::array<Mark, 16> marks_{};

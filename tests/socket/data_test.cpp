@@ -71,6 +71,28 @@ TEST_F(Data, ABatchOfSmallMessagesIsWrittenBeforeSendReturns) {
     EXPECT_TRUE(control.read(expected.size() - 20000) == slice(expected, 20000));
 }
 
+TEST_F(Data, ABusyConnectionLeavesEpollUntilTheLoopSleepsOrItFallsIdle) {
+    host.never_sleeps = true;
+    TimePoint now = std::chrono::steady_clock::now();
+    for (const bool sleeps : {true, false}) {
+        const int changes = host.watch_changes;
+        for (int n = 0; n < 40; ++n) {
+            const std::size_t before = host.received();
+            control.write(frame(a, b, pattern(8)));
+            while (host.received() == before) host.turn(now);
+        }
+        EXPECT_FALSE(host.turn(now));
+        EXPECT_EQ(host.watch_changes, changes + 1);
+
+        if (sleeps) {
+            std::ignore = host.arm();
+        } else {
+            host.turn(now += 1ms);
+        }
+        EXPECT_EQ(host.watch_changes, changes + 2);
+    }
+}
+
 TEST_F(Data, AGetCarriesNothingOfItsBuffer) {
     Parcel& get = host.prepare(a, pattern(5000));
     get.header.type = RY_GET;

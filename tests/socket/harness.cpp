@@ -152,6 +152,7 @@ ry_host Host::make_host() {
     };
     const auto watch = [](const ry_host* host, int descriptor, std::uint32_t events, ry_watcher* watcher) {
         EXPECT_NE(::fcntl(descriptor, F_GETFD), -1) << "closed while watched";
+        ++host_of(host).watch_changes;
         return host_of(host).poller_.watch(descriptor, events, watcher);
     };
     const auto write_log = [](const ry_host* host, ry_log_level, const char* text) {
@@ -219,13 +220,14 @@ bool Host::turn(TimePoint now) {
     if (ni_ == nullptr || is_stopped) return false;
     poller_.wait(0ns);
     // As a loop that sleeps whenever it may: work that arm() does not own up to is never done.
-    if (arm() > now.time_since_epoch().count()) return false;
+    if (!never_sleeps && arm() > now.time_since_epoch().count()) return false;
     const int announcements_before = announcements;
     is_polling_ = true;
-    inside([&] { lnd_->poll(ni_, now.time_since_epoch().count()); });
+    bool was_busy = false;
+    inside([&] { was_busy = lnd_->poll(ni_, now.time_since_epoch().count()) != 0; });
     is_polling_ = false;
     if (announcements != announcements_before) announced = info();
-    return true;
+    return was_busy;
 }
 
 // ---- Raw ----

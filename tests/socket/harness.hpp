@@ -90,6 +90,7 @@ public:
     ry_status status = RY_FAILED;
     ry_error error{};
     bool is_stopped = false;  ///< Like a process after SIGSTOP.
+    bool never_sleeps = false;
     std::uint32_t link_flags = RY_LINK_EXTENDED;
     std::size_t pieces = 1;
     /// By default, every payload is taken whole and at once.
@@ -98,6 +99,7 @@ public:
     std::vector<Note> notes;  ///< Of links.
     ry_ni_info announced{};   ///< As of the start or the latest RY_NOTE_INTERFACE.
     int announcements = 0;
+    int watch_changes = 0;
     std::string log;
 
 private:

@@ -213,6 +213,24 @@ TEST_F(Rails, CardsOnOneSubnetDrawAWarningOrAreFixedForTheTimeBeing) {
     EXPECT_EQ(arp_ignore(), "0");
 }
 
+TEST_F(Rails, WithArpFixedEachCardOnOneSubnetCarriesItsOwnTraffic) {
+    shell(
+        "ip netns add switch; ip -n switch link add bridge0 up type bridge; ip netns attach near $$;"
+        "n=0; for host in near far; do for rail in rail1 rail2; do n=$((n + 1));"
+        "  ip -n $host link add $rail index 10$n up type veth peer name port$n netns switch;"
+        "  ip -n $host address add 198.18.1.$n/24 dev $rail;"
+        "  ip -n switch link set port$n up master bridge0;"
+        "done; done");
+    for (const char* rail : {"rail1", "rail2"}) {
+        Host& near = start_up({.interface = rail, .tunables = {{"fix_arp", "1"}}});
+        Host& far = start_up({.interface = rail, .tunables = {{"fix_arp", "1"}}, .netns = "far"});
+        expect_delivery(near, far, RY_MTU_BYTES);
+        expect_delivery(far, near, RY_MTU_BYTES);
+        EXPECT_GT(bytes_on(rail), 2 * RY_MTU_BYTES) << rail;
+    }
+    EXPECT_LT(bytes_on("rail1"), 3 * RY_MTU_BYTES);
+}
+
 TEST_F(Rails, OnlyBulkToAKernelOpensConnectionsByLinkSpeed) {
     add_rail1();
     Host& near = start_up({"rail1"});
