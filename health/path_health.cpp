@@ -16,7 +16,8 @@ constexpr Duration forgiveness = 2s;
 }  // namespace
 
 Duration PathHealth::hold_down() const {
-    return flaps_ == 0 ? Duration::zero() : std::min(first_hold_down * (1 << (flaps_ - 1)), longest_hold_down);
+    return flaps_ == 0 ? Duration::zero()
+                       : std::min(first_hold_down * (1 << (flaps_ - 1)), longest_hold_down);
 }
 
 void PathHealth::blame(PathState to, TimePoint now) {

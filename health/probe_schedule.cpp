@@ -11,6 +11,7 @@ constexpr Duration redial_time = 200ms;
 /// A link whose round trip is unknown, or has grown, may need longer to connect. Some attempts allow for it.
 constexpr Duration long_redial_time = 900ms;
 constexpr std::uint32_t redials_before_long_ones = 25;
+constexpr std::uint32_t probes_in_a_round_trip = 3;
 constexpr Duration refusal_time = 1s;
 
 }  // namespace
@@ -27,17 +28,23 @@ Duration ProbeSchedule::redial_after(Duration round_trip) const {
 }
 
 bool ProbeSchedule::is_refusing(TimePoint now) const {
-    return refused_since_ && last_refused_ - *refused_since_ >= refusal_time && now - last_refused_ < refusal_time;
+    return refused_since_ && last_refused_ - *refused_since_ >= refusal_time &&
+           now - last_refused_ < refusal_time;
 }
 
 void ProbeSchedule::sent(TimePoint now) {
+    // Several probes in a row went unanswered, or there was a pause in asking.
+    if (unanswered_ >= probes_in_a_round_trip || last_sent_ + 2 * longest_back_off < now) {
+        answering_since_ = TimePoint::max();
+    }
     last_sent_ = now;
     if (!waiting_since_) waiting_since_ = now;
     ++unanswered_;
     is_hurried_ = false;
 }
 
-void ProbeSchedule::answered() {
+void ProbeSchedule::answered(TimePoint now) {
+    answering_since_ = std::min(answering_since_, now);
     waiting_since_.reset();
     unanswered_ = redials_ = 0;
 }

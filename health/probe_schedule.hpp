@@ -12,16 +12,17 @@ class ProbeSchedule {
 public:
     /// When the next probe is due: `interval` after the last, and longer for each that went unanswered.
     [[nodiscard]] TimePoint due(Duration interval) const;
-    [[nodiscard]] TimePoint last_sent() const { return last_sent_; }
     /// When the first of the unanswered probes left.
     [[nodiscard]] std::optional<TimePoint> waiting_since() const { return waiting_since_; }
+    /// Since when it has been answering its probes promptly; TimePoint::max() if it is not doing so.
+    [[nodiscard]] TimePoint answering_since() const { return answering_since_; }
     /// How long a silent link is given before it is dialled anew.
     [[nodiscard]] Duration redial_after(Duration round_trip) const;
     /// Whether its NID has refused every connection for long enough to count as ended.
     [[nodiscard]] bool is_refusing(TimePoint now) const;
 
     void sent(TimePoint now);
-    void answered();
+    void answered(TimePoint now);
     /// Something has changed: probe at once.
     void hurry();
     /// The link broke, with the probes that it held.
@@ -37,6 +38,7 @@ private:
     std::optional<TimePoint> waiting_since_;
     std::optional<TimePoint> refused_since_;
     TimePoint last_refused_{};
+    TimePoint answering_since_ = TimePoint::max();
     std::uint32_t unanswered_ = 0;
     std::uint32_t redials_ = 0;
     bool is_hurried_ = true;

@@ -33,7 +33,9 @@ public:
     [[nodiscard]] TimePoint since() const { return since_; }
     /// From then on, idle siblings are probed, so that there are witnesses.
     [[nodiscard]] TimePoint doubt_begins(Duration patience) const { return since_ + patience / 2; }
-    [[nodiscard]] bool is_overdue(Duration patience) const { return witnessed_ >= 4 * witness_interval(patience); }
+    [[nodiscard]] bool is_overdue(Duration patience) const {
+        return witnessed_ >= 4 * witness_interval(patience);
+    }
 
 private:
     TimePoint since_{};

@@ -40,7 +40,8 @@ std::optional<Choice> choose(std::span<const PathView> paths, Bytes size, Bytes 
         drain_time(paths[*best], size) <= soonest + longest_lag) {
         return Choice{*best};
     }
-    const auto due = std::ranges::find_if(paths, [](const PathView& path) { return path.has_room && path.trial_due; });
+    const auto due =
+        std::ranges::find_if(paths, [](const PathView& path) { return path.has_room && path.trial_due; });
     if (due == paths.end()) return std::nullopt;
     return Choice{static_cast<std::size_t>(due - paths.begin()), soonest};
 }

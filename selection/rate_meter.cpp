@@ -19,7 +19,8 @@ constexpr Rate slowest = Rate::from_bits_per_second(64e3);
 
 }  // namespace
 
-RateMeter::RateMeter(Rate link_speed) : rate_{link_speed > slowest ? link_speed : 10_gbit}, window_{first_window} {}
+RateMeter::RateMeter(Rate link_speed)
+    : rate_{link_speed > slowest ? link_speed : 10_gbit}, window_{first_window} {}
 
 void RateMeter::delivered(Bytes size, Bytes outstanding, Duration round_trip, TimePoint now) {
     const bool is_fed = outstanding >= window_ / 2;

@@ -81,7 +81,9 @@ using Seq = std::uint64_t;
 inline constexpr Seq seq_span = Seq{1} << 40U;
 
 /// Where the requests to the owner of `tag` start. The added span keeps expand() from going below zero.
-[[nodiscard]] constexpr Seq first_seq(Tag tag) { return seq_span + (Seq{static_cast<std::uint32_t>(tag)} << 8U); }
+[[nodiscard]] constexpr Seq first_seq(Tag tag) {
+    return seq_span + (Seq{static_cast<std::uint32_t>(tag)} << 8U);
+}
 
 /// The number nearest to `near` that has these low 40 bits.
 [[nodiscard]] constexpr Seq expand(Seq low, Seq near) {
@@ -98,8 +100,8 @@ struct Stamp {
 
     [[nodiscard]] static Stamp of(const ry_header& header) {
         const auto [low, high] = Handle::of(header);
-        return {Tag{static_cast<std::uint32_t>(low)}, low >> 32U | (high & 0xffU) << 32U, (high >> 8U) % seq_span,
-                static_cast<std::uint16_t>(high >> 48U)};
+        return {Tag{static_cast<std::uint32_t>(low)}, low >> 32U | (high & 0xffU) << 32U,
+                (high >> 8U) % seq_span, static_cast<std::uint16_t>(high >> 48U)};
     }
     void write_to(ry_header& header) const {
         Handle{static_cast<std::uint32_t>(tag) | seq << 32U,

@@ -89,7 +89,8 @@ void PingBuffer::add(const Entry& entry) {
 Address PingBuffer::address() const {
     Address address{pid};
     for (const Entry& entry : entries) address.nids.push_back(entry.nid);
-    if (const auto large = std::ranges::find_if(entries, is_large); primary_is_large && large != entries.end()) {
+    if (const auto large = std::ranges::find_if(entries, is_large);
+        primary_is_large && large != entries.end()) {
         const auto primary = address.nids.begin() + (large - entries.begin());
         std::rotate(address.nids.begin(), primary, primary + 1);
     }
@@ -107,7 +108,8 @@ std::vector<std::uint8_t> PingBuffer::encode() const {
     append(out, magic);
     append(out, feature::ni_status | bit_if(!routes, feature::does_not_route) |
                     bit_if(multi_rail, feature::multi_rail) | bit_if(discovery, feature::discovery) |
-                    bit_if(large > 0, feature::large_nids) | bit_if(primary_is_large, feature::primary_is_large));
+                    bit_if(large > 0, feature::large_nids) |
+                    bit_if(primary_is_large, feature::primary_is_large));
     append(out, static_cast<std::uint32_t>(pid));
     append(out, static_cast<std::uint32_t>(1 + entries.size() - large));
     append(out, to_nid4(to_abi(Nid::loopback())));
@@ -134,7 +136,9 @@ std::optional<PingBuffer> PingBuffer::decode(std::span<const std::uint8_t> bytes
     if (bytes.size() < head_size + entry_size) return std::nullopt;
     const ByteOrder order = load<std::uint32_t>(bytes.data()) == magic ? ByteOrder::little : ByteOrder::big;
     const auto u32 = [&](std::size_t at) { return load<std::uint32_t>(&bytes[at], order); };
-    const auto nid4 = [&](std::size_t at) { return from_abi(from_nid4(load<std::uint64_t>(&bytes[at], order))); };
+    const auto nid4 = [&](std::size_t at) {
+        return from_abi(from_nid4(load<std::uint64_t>(&bytes[at], order)));
+    };
 
     const std::uint32_t features = u32(4);
     const std::uint32_t count = u32(12);
@@ -155,7 +159,8 @@ std::optional<PingBuffer> PingBuffer::decode(std::span<const std::uint8_t> bytes
     for (std::size_t at = head_size + entry_size; at < large_start; at += entry_size) {
         buffer.entries.push_back({nid4(at), u32(at + 8) != status_down});
     }
-    if (!decode_large_entries(bytes.subspan(large_start, size - large_start), order, buffer)) return std::nullopt;
+    if (!decode_large_entries(bytes.subspan(large_start, size - large_start), order, buffer))
+        return std::nullopt;
 
     const auto rest = bytes.subspan(size);
     if (rest.size() >= sizeof mark && load<std::uint64_t>(rest.data()) == mark) {

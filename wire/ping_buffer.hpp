@@ -30,7 +30,9 @@ struct Trailer {
     std::uint32_t transfers = 0;
     Duration hold_time{};
 
-    [[nodiscard]] bool shares_a_version() const { return lowest_version <= version && version <= highest_version; }
+    [[nodiscard]] bool shares_a_version() const {
+        return lowest_version <= version && version <= highest_version;
+    }
     friend bool operator==(const Trailer&, const Trailer&) = default;
 };
 

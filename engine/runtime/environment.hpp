@@ -7,22 +7,11 @@
 #include <vector>
 
 #include "engine/drivers/driver.hpp"
+#include "engine/limits.hpp"
 #include "railyard/lnd.h"
 #include "railyard/node.hpp"
 
 namespace railyard::engine {
-
-/// Limits and protocol constants that only tests change.
-struct Limits {
-    std::uint32_t window = 4096;            ///< Requests that a peer may have unanswered here.
-    std::uint32_t transfers_per_peer = 16;  ///< Sliced transfers that a peer may have open here.
-    std::uint32_t operations_per_peer = 16384;
-    std::uint32_t deliveries_per_peer = 4096;  ///< Requests that are being received or served.
-    std::uint32_t deliveries = 65536;
-    std::uint32_t peers = 65536;
-    Duration hold_time = 180s;
-    std::uint32_t first_tag = 0;  ///< If not 0, the first association's tag. All ones starts near the wrap.
-};
 
 class Environment {
 public:

@@ -59,6 +59,7 @@ public:
     /// The net types of the loaded plugins, for parsing and printing addresses.
     [[nodiscard]] NetTypes net_types() const;
     [[nodiscard]] TimePoint now() const;
+    [[nodiscard]] DrivenBy driven_by() const;
 
     /// An endpoint whose events wait in a queue.
     [[nodiscard]] Endpoint open(EndpointOptions options = {});

@@ -2,3 +2,4 @@
 #pragma once
 
 #include "railyard/node.hpp"
+#include "railyard/stream.hpp"

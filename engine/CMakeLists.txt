@@ -1,0 +1,24 @@
+find_package(Boost REQUIRED COMPONENTS filesystem)
+
+railyard_room(engine
+  SOURCES
+    engine.cpp engine_lifetime.cpp engine_status.cpp
+    base/log.cpp base/timer.cpp
+    delivery/delivery.cpp delivery/initiator.cpp delivery/initiator_send.cpp delivery/operation.cpp
+    delivery/plain.cpp delivery/reporter.cpp delivery/request.cpp delivery/target.cpp
+    delivery/target_requests.cpp
+    drivers/interface.cpp drivers/loader.cpp drivers/loopback.cpp
+    memory/regions.cpp
+    paths/monitor.cpp paths/monitor_timer.cpp paths/path_set.cpp paths/traffic.cpp
+    peers/challenge.cpp peers/handshake.cpp peers/handshake_answers.cpp peers/identity.cpp peers/notices.cpp
+    peers/peer.cpp peers/peer_receive.cpp peers/peer_table.cpp
+    portals/entry.cpp portals/portals.cpp
+    runtime/endpoint.cpp runtime/linux_environment.cpp runtime/mailbox.cpp runtime/node.cpp runtime/runtime.cpp
+    runtime/runtime_calls.cpp
+  LINKS railyard_conf railyard_selection railyard_health railyard_platform
+    Boost::filesystem ${CMAKE_DL_LIBS} Threads::Threads)
+
+# As one unit, the data path is inlined across its files, and the headers that they share are parsed once.
+set_target_properties(railyard_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(drivers/loader.cpp runtime/linux_environment.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

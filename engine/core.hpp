@@ -1,0 +1,77 @@
+// The state that all parts of one engine share. It belongs to the node's loop.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/base/log.hpp"
+#include "engine/base/random.hpp"
+#include "engine/delivery/plain.hpp"
+#include "engine/limits.hpp"
+#include "engine/paths/traffic.hpp"
+#include "engine/peers/identity.hpp"
+#include "engine/peers/peer_table.hpp"
+#include "engine/portals/portals.hpp"
+
+namespace railyard::engine {
+
+struct Core {
+    Core(Config its_config, const Limits& its_limits, LogSink sink, TimePoint start, std::uint64_t seed)
+        : config{std::move(its_config)},
+          limits{its_limits},
+          now{start},
+          random{seed},
+          log{std::move(sink), now} {}
+
+    /// Counts a message that is ignored.
+    ry_verdict drop() {
+        ++counters.messages_dropped;
+        return RY_CONSUMED;
+    }
+
+    /// Our terms, for the ping buffer of a reply or a push.
+    [[nodiscard]] wire::Trailer trailer(Incarnation yours, wire::Tag tag) const {
+        return {.never_dial = config.dial_only,
+                .mine = self.incarnation(),
+                .yours = yours,
+                .tag = tag,
+                .window = limits.window,
+                .transfers = limits.transfers_per_peer,
+                .hold_time = limits.hold_time};
+    }
+
+    const Config config;
+    const Limits limits;
+    std::vector<NetType> net_types;
+
+    TimePoint now;  ///< Read once a turn.
+    Random random;
+    Log log;
+    TimerQueue timers;
+    Counters counters;
+    std::vector<Notification> outbox;
+
+    Identity self{config, random.next()};
+    TimePoint nids_changed_at = long_ago;
+    Interfaces interfaces;
+    Duration fence_time{};  ///< The longest that any driver needs.
+    Regions regions{interfaces};
+    Portals portals{regions};
+    Traffic traffic{counters};
+    Candidates candidates;
+
+    Pool<Operation> operations;
+    Pool<Request> requests;
+    Pool<Delivery> deliveries;
+    Pool<Transfer> transfers;
+    List<Target> deferring_targets;
+
+    Plain plain{*this};
+    Buckets<Request, ByHandle, 1024> plain_requests;
+    std::uint64_t last_handle = 0;
+
+    PeerTable peers{*this};
+    List<Peer> awake;
+};
+
+}  // namespace railyard::engine

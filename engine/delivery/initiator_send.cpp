@@ -1,0 +1,180 @@
+// The initiator's way out: operations become requests, and get a path as late as possible.
+#include <algorithm>
+#include <limits>
+
+#include "engine/core.hpp"
+#include "engine/delivery/initiator.hpp"
+
+namespace railyard::engine {
+
+using wire::Kind;
+
+void Initiator::enqueue(Operation& operation) {
+    if (operation_count_ >= peer_.core.limits.operations_per_peer) {
+        operation.cancel(Errc::queue_full);
+        return;
+    }
+    operation.initiator = this;
+    operations_.push_back(operation);
+    queue_.push_back(operation);
+    set_backlog(operation, operation.memory.size());
+    if (operation_count_++ == 0 && !peer_.is_established()) peer_.handshake.begin();
+    peer_.monitor.take_interest();
+    peer_.wake();
+}
+
+void Initiator::set_backlog(Operation& operation, Bytes backlog) {
+    backlog_ = backlog_ - operation.backlog + backlog;
+    operation.backlog = backlog;
+}
+
+void Initiator::pump() {
+    if (!peer_.is_established()) return;
+    if (!closes_.empty()) {
+        visit_each(closes_, [&](Flight& close) {
+            if (static_cast<Request&>(close).transfer < floor()) move_to(ready_, close);
+        });
+    }
+    while (send_next()) {
+    }
+}
+
+bool Initiator::send_next() {
+    if (Request* request = first_of(stranded_)) {
+        const auto picked = pick(request->weight, true);
+        if (picked) send(*request, *picked);
+        return picked.has_value();
+    }
+    // The last quarter of the window is kept free for urgent requests.
+    if (peer_.is_extended() && next() - floor() >= peer_.terms().window / 4 * 3) return false;
+    if (Request* request = first_of(ready_)) return send_ready(*request);
+    if (!opens_.empty() && open_transfers_ < peer_.terms().transfers) return send_ready(*first_of(opens_));
+    if (queue_.empty()) return false;
+    Operation& operation = queue_.front();
+    return operation.slicing.stage == Slicing::Stage::open ? cut_slice(operation) : begin(operation);
+}
+
+bool Initiator::begin(Operation& operation) {
+    Core& core = peer_.core;
+    const Order& order = operation.order;
+    const Bytes size = operation.memory.size();
+    const bool can_slice = peer_.is_extended() && peer_.terms().slicing && peer_.terms().transfers > 0;
+    const bool must_slice =
+        size > Bytes{RY_MTU_BYTES} || order.offset > Bytes{std::numeric_limits<std::uint32_t>::max()};
+    if (order.to.incarnation != Incarnation::any && order.to.incarnation != peer_.id().incarnation) {
+        operation.cancel(Errc::peer_restarted);
+        return true;
+    }
+    if (must_slice && !can_slice) {
+        operation.cancel(Errc::not_supported);
+        return true;
+    }
+    const Candidates& fit = peer_.paths.candidates();
+    if (fit.paths.empty()) return false;
+
+    leave(operation);
+    operation.peer = peer_.id();
+    if (must_slice || (can_slice && selection::worth_slicing(fit.views, size))) {
+        Slicing& slicing = operation.slicing;
+        wire::Opening{size.count(), order.offset.count()}.encode(slicing.opening.data());
+        slicing.opening_segment = {slicing.opening.data(), slicing.opening.size(), nullptr};
+        const Kind kind = operation.is_put() ? Kind::open_put : Kind::open_get;
+        opens_.push_back(core.requests.make(core, *this, &operation, kind, Bytes{}, Bytes{}));
+        return true;
+    }
+    set_backlog(operation, {});
+    Request& request = core.requests.make(core, *this, &operation, operation.is_put() ? Kind::put : Kind::get,
+                                          Bytes{}, size);
+    ready_.push_back(request);
+    return send_ready(request);
+}
+
+bool Initiator::cut_slice(Operation& operation) {
+    Slicing& slicing = operation.slicing;
+    const Bytes left = slicing.length - slicing.cut;
+    const auto picked = pick(std::min(left, selection::smallest_slice), false);
+    if (!picked) return false;
+    Core& core = peer_.core;
+    const Bytes size = std::min(
+        left, selection::slice_size(picked->path.meter.rate(), slicing.length, core.candidates.paths.size()));
+    Request& request = core.requests.make(
+        core, *this, &operation, operation.is_put() ? Kind::slice : Kind::slice_get, slicing.cut, size);
+    slicing.cut += size;
+    set_backlog(operation, left - size);
+    // To the back of the queue, so that a huge transfer does not hold up the messages behind it.
+    leave(operation);
+    if (size < left) queue_.push_back(operation);
+    send(request, *picked);
+    return true;
+}
+
+bool Initiator::send_ready(Request& request) {
+    if (request.is_open() && open_transfers_ >= peer_.terms().transfers) {
+        move_to(opens_, request);
+        return true;
+    }
+    const auto picked = pick(request.weight, false);
+    if (picked) send(request, *picked);
+    return picked.has_value();
+}
+
+std::optional<Initiator::Pick> Initiator::pick(Bytes size, bool is_copy) const {
+    const Candidates& fit = peer_.paths.candidates();
+    // A copy is late already: it waits for the fastest path rather than take a slow one.
+    const auto choice = selection::choose(fit.views, size, is_copy ? Bytes{} : backlog_);
+    if (!choice || (choice->trial && is_copy)) return std::nullopt;
+    Path& path = *fit.paths[choice->index];
+    if (!choice->trial) return Pick{path, never};
+    return Pick{path, peer_.core.now + *choice->trial + health::patience({}, path.round_trip.value())};
+}
+
+void Initiator::send(Request& request, const Pick& pick) {
+    Core& core = peer_.core;
+    if (!request.is_numbered) {
+        request.is_numbered = true;
+        request.is_plain = !peer_.is_extended();
+        if (request.is_plain) {
+            request.seq = ++core.last_handle;
+            core.plain_requests.of(request.seq).push_back(request);
+        } else {
+            request.seq = next();
+            awaited_.reach(request.seq) = &request;
+        }
+        if (request.is_open()) {
+            ++open_transfers_;
+            request.operation->slicing.stage = Slicing::Stage::opening;
+            request.operation->slicing.id = request.seq;
+        }
+    }
+    request.trial_ends = pick.trial_ends;
+    peer_.monitor.board(request, pick.path);
+    const bool is_last = stranded_.empty() && ready_.empty() && queue_.empty();
+    ry_header& header = request.send(pick.path, is_last || pick.trial_ends != never);
+    if (!request.is_plain) peer_.reporter.stamp_request(header, request.seq);
+}
+
+void Initiator::reroute(Flight& flight) {
+    auto& request = static_cast<Request&>(flight);
+    Monitor::remove(request);
+    request.recall_unsent();
+    // A kernel would carry a copy out again. Such a request only goes on waiting for its answer.
+    if (!request.is_plain) stranded_.push_back(request);
+    peer_.wake();
+}
+
+void Initiator::send_failed(Request& request, const Transit& transit) {
+    // The driver has reported a broken link already, unless there was none to break.
+    if (request.path == &transit.path && !transit.is_fenced) {
+        peer_.monitor.link_failed(transit.path, RY_NOTE_CLOSED, "the driver could not send");
+    }
+    if (!request.is_plain) return;
+    if (!request.may_have_left()) {
+        stop_awaiting(request, false);
+        request.void_copies();
+        ready_.push_back(request);
+    } else if (!request.operation->order.wants_ack) {
+        request.operation->cancel(Errc::abandoned);  // No answer will ever settle it.
+    }
+}
+
+}  // namespace railyard::engine

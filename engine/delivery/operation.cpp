@@ -1,0 +1,75 @@
+#include "engine/delivery/operation.hpp"
+
+#include <algorithm>
+
+#include "engine/core.hpp"
+
+namespace railyard::engine {
+
+Operation::Operation(Core& core, const Owner& owner, const Put& put)
+    : Pending{owner},
+      order{put.to, put.portal, Access::put, put.acknowledged, put.match_bits, put.header_data, put.offset},
+      memory{core.regions, put.data},
+      core_{core},
+      deadline_{core.timers, this, Calling<&Operation::expire>{}} {}
+
+Operation::Operation(Core& core, const Owner& owner, const Get& get)
+    : Pending{owner},
+      order{get.from, get.portal, Access::get, true, get.match_bits, 0, get.offset},
+      memory{core.regions, get.into},
+      core_{core},
+      deadline_{core.timers, this, Calling<&Operation::expire>{}} {}
+
+void Operation::start(TimePoint submitted, std::optional<Duration> timeout) {
+    const Duration allowed = timeout.value_or(core_.config.transaction_timeout);
+    // The final event is due by the deadline, and fences take time.
+    deadline_.set(after(submitted, allowed - std::min(core_.fence_time + 1ms, allowed / 2)));
+    core_.peers.route(*this);
+}
+
+void Operation::succeed(Bytes length) {
+    length_ = length;
+    end(Errc::none);
+}
+
+void Operation::cancel(Errc reason) {
+    if (std::exchange(may_start_afresh_, false)) error_ = reason;
+    end(reason);
+}
+
+void Operation::recall(Errc reason) {
+    may_start_afresh_ = !is_ending_;
+    end(reason);
+}
+
+void Operation::end(Errc error) {
+    if (std::exchange(is_ending_, true)) return;
+    error_ = error;
+    if (initiator != nullptr) std::exchange(initiator, nullptr)->withdraw(*this, error == Errc::none);
+    is_withdrawn_ = true;
+    request_ended();
+}
+
+void Operation::request_ended() {
+    if (!is_withdrawn_ || !requests.empty()) return;
+    if (may_start_afresh_ && !may_have_effect_) {
+        is_ending_ = is_withdrawn_ = may_start_afresh_ = false;
+        slicing = {};
+        core_.peers.route(*this);
+        return;
+    }
+    const Outcome failure = may_have_effect_ ? Outcome::unknown : Outcome::not_carried_out;
+    report({.kind = is_put() ? EventKind::put_done : EventKind::get_done,
+            .outcome = error_ == Errc::none ? Outcome::done : failure,
+            .error = error_,
+            .portal = order.portal,
+            .peer = peer,
+            .match_bits = order.match_bits,
+            .header_data = order.header_data,
+            .offset = order.offset,
+            .length = length_,
+            .requested = memory.size()});
+    core_.operations.destroy(*this);
+}
+
+}  // namespace railyard::engine

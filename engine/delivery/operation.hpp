@@ -1,0 +1,89 @@
+// A user's PUT or GET, from its submission to its one final event.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "engine/base/client.hpp"
+#include "engine/base/timer.hpp"
+#include "engine/delivery/request.hpp"
+#include "engine/memory/user_memory.hpp"
+#include "railyard/endpoint.hpp"
+
+namespace railyard::engine {
+
+struct Core;
+struct OfPeer;
+
+/// What the user asked for.
+struct Order {
+    PeerId to;
+    Portal portal{};
+    Access access{};
+    bool wants_ack = true;
+    std::uint64_t match_bits = 0;
+    std::uint64_t header_data = 0;
+    Bytes offset;
+};
+
+/// How far an operation has been cut into slices.
+struct Slicing {
+    enum class Stage : std::uint8_t {
+        none,     ///< Nothing is open at the target, or could be.
+        opening,  ///< The OPEN has a number, and one of the peer's places for transfers.
+        open,
+    };
+
+    Stage stage = Stage::none;
+    wire::Seq id = 0;
+    Bytes length;  ///< What the target matched.
+    Bytes cut;
+    Bytes done;
+    std::array<std::uint8_t, wire::Opening::size> opening{};
+    ry_segment opening_segment{};
+};
+
+/// Its Link<Queued> is its place in the peer's queue, while it has bytes that are in no request yet.
+class Operation final : public Pending, public Link<>, public Link<OfPeer> {
+public:
+    Operation(Core& core, const Owner& owner, const Put& put);
+    Operation(Core& core, const Owner& owner, const Get& get);
+
+    /// Sends it on its way to the peer.
+    void start(TimePoint submitted, std::optional<Duration> timeout);
+
+    // Each of these withdraws what is left of it. The event follows once no driver holds its memory.
+    void succeed(Bytes length);
+    /// The outcome is judged then: not carried out, unless something of it may have arrived.
+    void cancel(Errc reason) override;
+    /// As cancel, except that it starts afresh if nothing of it can have arrived.
+    void recall(Errc reason);
+
+    void note_possible_effect() { may_have_effect_ = true; }
+    /// One of its requests is gone for good.
+    void request_ended();
+    [[nodiscard]] bool is_put() const { return order.access == Access::put; }
+
+    const Order order;
+    const UserMemory memory;
+    PeerId peer = order.to;  ///< For its event: by the primary NID, once that is known.
+    Initiator* initiator = nullptr;
+    List<Request, OfOperation> requests;
+    Slicing slicing;
+    Bytes backlog;  ///< Its share of the initiator's backlog.
+
+private:
+    void expire() { cancel(Errc::timed_out); }
+    void end(Errc error);
+
+    Core& core_;
+    Timer deadline_;
+    Bytes length_;
+    Errc error_ = Errc::none;
+    bool is_ending_ = false;
+    bool is_withdrawn_ = false;
+    bool may_have_effect_ = false;
+    bool may_start_afresh_ = false;
+};
+
+}  // namespace railyard::engine

@@ -1,0 +1,114 @@
+#include "engine/drivers/interface.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "wire/nid.hpp"
+
+namespace railyard::engine {
+namespace {
+
+Errc code_of(ry_status status) {
+    switch (status) {
+        case RY_UNSUPPORTED: return Errc::not_supported;
+        case RY_BAD_CONFIG: return Errc::bad_config;
+        case RY_NOT_PERMITTED: return Errc::not_permitted;
+        case RY_IN_USE: return Errc::address_in_use;
+        case RY_NO_RESOURCES: return Errc::no_resources;
+        default: return Errc::system;
+    }
+}
+
+Error error_from(ry_status status, const ry_error& error) {
+    return {code_of(status),
+            {error.cause, strnlen(error.cause, sizeof error.cause)},
+            {error.cure, strnlen(error.cure, sizeof error.cure)}};
+}
+
+Interface& self(const ry_host* host) { return *static_cast<Interface*>(host->context); }
+
+}  // namespace
+
+Interface::Interface(DriverCalls& calls, Log& log, const ry_lnd& driver, Net net, std::string name,
+                     std::size_t index)
+    : calls_{calls}, log_{log}, driver_{driver}, net_{net}, name_{std::move(name)}, index_{index} {
+    host_.size = sizeof host_;
+    host_.context = this;
+    host_.parse = [](const ry_host* host, const ry_arrival* arrival) {
+        return self(host).calls_.parse(self(host), *arrival);
+    };
+    host_.finalize = [](const ry_host* host, ry_msg* message, ry_outcome outcome, std::uint32_t fetched) {
+        self(host).calls_.finalize(*message, outcome, Bytes{fetched});
+    };
+    host_.notify = [](const ry_host* host, const ry_note* note) {
+        self(host).calls_.notify(self(host), *note);
+    };
+    host_.watch = [](const ry_host* host, int descriptor, std::uint32_t events, ry_watcher* watcher) {
+        return self(host).calls_.watch(descriptor, events, watcher);
+    };
+    host_.log = [](const ry_host* host, ry_log_level level, const char* text) {
+        self(host).log_.write(static_cast<LogLevel>(std::min(level, RY_LOG_ERROR)),
+                              fmt::format("{}: {}", self(host).name_, text));
+    };
+}
+
+Result<void> Interface::start(ry_start start) {
+    const std::string written = name_;
+    if (name_.empty()) name_ = driver_.name;
+    start.size = sizeof start;
+    start.interface_name = written.c_str();
+    start.net_type = net_.type;
+    start.net_number = net_.number;
+    ry_error error{};
+    if (const ry_status status = driver_.startup(&driver_, &host_, &start, &ni_, &error); status != RY_OK) {
+        return error_from(status, error);
+    }
+    is_started_ = true;
+    refresh();
+    return {};
+}
+
+void Interface::shut_down() {
+    if (std::exchange(is_started_, false)) driver_.shutdown(ni_);
+}
+
+void Interface::refresh() {
+    info_ = {};
+    info_.size = sizeof info_;
+    driver_.describe(ni_, &info_);
+}
+
+std::optional<Nid> Interface::nid() const {
+    if (info_.state != RY_NI_UP && info_.state != RY_NI_DOWN) return std::nullopt;
+    return wire::from_abi(info_.nid);
+}
+
+ry_link_facts Interface::query(const ry_process& peer) {
+    ry_link_facts facts{};
+    facts.size = sizeof facts;
+    if (driver_.query == nullptr) {
+        facts.silent_ns = RY_NEVER;
+    } else if (driver_.query(ni_, &peer, &facts) != RY_OK) {
+        facts = {};
+    }
+    return facts;
+}
+
+Result<void> Interface::register_memory(const ry_region& region) {
+    if (!is_started_ || driver_.register_memory == nullptr) return {};
+    ry_error error{};
+    const ry_status status = driver_.register_memory(ni_, &region, &error);
+    if (status == RY_OK) return {};
+    Error refusal = error_from(status, error);
+    refusal.place = name_;
+    return refusal;
+}
+
+void Interface::deregister_memory(const ry_region& region) {
+    if (is_started_ && driver_.deregister_memory != nullptr) driver_.deregister_memory(ni_, &region);
+}
+
+}  // namespace railyard::engine

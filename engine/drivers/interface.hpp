@@ -1,0 +1,91 @@
+// One started interface of a driver. Every call across the plugin ABI passes through here.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/base/log.hpp"
+#include "railyard/lnd.h"
+#include "railyard/status.hpp"
+
+namespace railyard::engine {
+
+class Interface;
+
+/// What a driver can ask of the engine; see ry_host.
+class DriverCalls {
+public:
+    virtual ry_verdict parse(Interface& interface, const ry_arrival& arrival) = 0;
+    virtual void finalize(ry_msg& message, ry_outcome outcome, Bytes fetched) = 0;
+    virtual void notify(Interface& interface, const ry_note& note) = 0;
+    virtual ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) = 0;
+
+protected:
+    ~DriverCalls() = default;
+};
+
+class Interface {
+public:
+    Interface(DriverCalls& calls, Log& log, const ry_lnd& driver, Net net, std::string name,
+              std::size_t index);
+    Interface(const Interface&) = delete;
+    Interface& operator=(const Interface&) = delete;
+    ~Interface() { shut_down(); }
+
+    /// Fills in the interface's own name and net.
+    Result<void> start(ry_start start);
+    /// Afterwards the driver holds nothing, and only the accessors and the memory calls may be used.
+    void shut_down();
+    /// Asks the driver again what info() gives.
+    void refresh();
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::size_t index() const { return index_; }
+    [[nodiscard]] Net net() const { return net_; }
+    [[nodiscard]] const ry_ni_info& info() const { return info_; }
+    [[nodiscard]] InterfaceState state() const { return static_cast<InterfaceState>(info_.state); }
+    [[nodiscard]] bool is_up() const { return info_.state == RY_NI_UP; }
+    [[nodiscard]] std::optional<Nid> nid() const;
+    [[nodiscard]] Rate speed() const {
+        return Rate::from_bits_per_second(static_cast<double>(info_.bits_per_second));
+    }
+
+    std::size_t send(const ry_link& link, std::span<ry_msg* const> messages) {
+        return driver_.send(ni_, &link, messages.data(), messages.size());
+    }
+    void recv(std::uint64_t token, ry_msg* message) { driver_.recv(ni_, token, message); }
+    void fence(ry_msg& message) { driver_.fence(ni_, &message); }
+    bool poll(TimePoint now) { return driver_.poll(ni_, now.time_since_epoch().count()) != 0; }
+    TimePoint arm() { return TimePoint{Duration{driver_.arm(ni_)}}; }
+    /// May be called from inside the driver: the link is reset by the next reset_links().
+    void reset_link_soon(const ry_process& peer) { links_to_reset_.push_back(peer); }
+    void reset_links() {
+        for (const ry_process& peer : links_to_reset_) driver_.ctl(ni_, RY_CTL_RESET_LINK, &peer);
+        links_to_reset_.clear();
+    }
+    /// A driver that keeps no facts gives RY_NEVER as its silence.
+    [[nodiscard]] ry_link_facts query(const ry_process& peer);
+    Result<void> register_memory(const ry_region& region);
+    void deregister_memory(const ry_region& region);
+
+private:
+    DriverCalls& calls_;
+    Log& log_;
+    const ry_lnd& driver_;
+    Net net_;
+    std::string name_;
+    std::size_t index_;
+    ry_host host_{};
+    ry_ni* ni_ = nullptr;
+    bool is_started_ = false;
+    ry_ni_info info_{};
+    std::vector<ry_process> links_to_reset_;
+};
+
+using Interfaces = std::vector<std::unique_ptr<Interface>>;
+
+}  // namespace railyard::engine

@@ -1,0 +1,76 @@
+// A node's state machine. It has no thread, clock or descriptor: its runtime calls the steps of each turn.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "engine/core.hpp"
+#include "engine/drivers/driver.hpp"
+#include "engine/runtime/environment.hpp"
+
+namespace railyard::engine {
+
+/// The user's calls that have returned, but that the loop has not carried out yet.
+class Submissions {
+public:
+    virtual void carry_out() = 0;
+
+protected:
+    ~Submissions() = default;
+};
+
+class Engine final : private DriverCalls {
+public:
+    Engine(const Config& config, const Limits& limits, LogSink log, Environment& environment,
+           Submissions& submissions, std::vector<Driver> drivers);
+    Engine(const Engine&) = delete;
+    Engine& operator=(const Engine&) = delete;
+    ~Engine();
+
+    /// Starts the interfaces.
+    Result<void> start();
+
+    // A turn: set core().now, poll(), deliver the events in core().outbox, flush().
+    /// Takes in what the drivers have, and runs the timers. Says whether a driver had anything.
+    bool poll();
+    /// Sends what the turn has produced.
+    void flush();
+    /// When the next turn is needed at the latest. It arms the drivers.
+    [[nodiscard]] TimePoint next_turn();
+
+    /// Lets the peers see what they are owed, then leaves. The user's work must have been cancelled.
+    void begin_stop();
+    [[nodiscard]] bool has_stopped() const { return stage_ == Stage::stopped; }
+
+    [[nodiscard]] Core& core() { return core_; }
+    [[nodiscard]] NodeStatus status();
+
+private:
+    enum class Stage : std::uint8_t { running, settling, leaving, stopped };
+
+    ry_verdict parse(Interface& interface, const ry_arrival& arrival) override;
+    void finalize(ry_msg& message, ry_outcome outcome, Bytes fetched) override;
+    void notify(Interface& interface, const ry_note& note) override;
+    ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override;
+
+    Result<void> start_interface(const ry_lnd& driver, Net net, const InterfaceConfig& config,
+                                 const ry_setting* settings);
+    void interface_changed(Interface& interface);
+    void log_state(const Interface& interface);
+    void offer_fresh_buffers();
+    void ask_unsettled_peers();
+    void continue_stop();
+    void finish_stop();
+
+    std::vector<Driver> drivers_;  // First, so that the plugins' code is unloaded last.
+    Environment& environment_;
+    Submissions& submissions_;
+    Core core_;
+    std::vector<Interface*> changed_;
+    Stage stage_ = Stage::running;
+    TimePoint stage_ends_ = never;
+    Timer stop_timer_;
+};
+
+}  // namespace railyard::engine

@@ -1,0 +1,63 @@
+// The engine as the user's snapshots show it.
+#include "engine/engine.hpp"
+
+namespace railyard {
+
+std::string_view describe(InterfaceState state) {
+    switch (state) {
+        case InterfaceState::absent: return "absent";
+        case InterfaceState::no_address: return "without an address";
+        case InterfaceState::down: return "down";
+        case InterfaceState::up: return "up";
+    }
+    return "unknown";
+}
+
+std::string_view describe(PathState state) {
+    switch (state) {
+        case PathState::unproved: return "unproved";
+        case PathState::up: return "up";
+        case PathState::suspect: return "suspect";
+        case PathState::down: return "down";
+    }
+    return "unknown";
+}
+
+namespace engine {
+namespace {
+
+PeerStatus status_of(const Peer& peer) {
+    PeerStatus status{
+        {peer.pid, {peer.primary}}, peer.terms().mine, peer.is_extended(), peer.initiator.operation_count()};
+    for (const PeerNid& known : peer.nids) {
+        if (known.nid != peer.primary && (known.is_listed || !peer.is_discovered()))
+            status.address.nids.push_back(known.nid);
+    }
+    for (const auto& path : peer.paths) {
+        if (path->role == Role::answers_only) continue;
+        status.paths.push_back({path->interface.name(), path->remote(), path->health.state(),
+                                path->meter.rate(), path->round_trip.value(), path->outstanding, path->sent,
+                                path->received, path->changes});
+    }
+    return status;
+}
+
+}  // namespace
+
+NodeStatus Engine::status() {
+    NodeStatus status{{}, {}, core_.counters};
+    for (const auto& interface : core_.interfaces) {
+        if (interface->net().type == wire::loopback_type) continue;
+        const Traffic::Totals& totals = core_.traffic.totals(*interface);
+        status.interfaces.push_back({interface->name(), interface->net(), interface->nid(),
+                                     interface->state(), interface->speed(), totals.sent, totals.received,
+                                     totals.credits.in_use});
+    }
+    for (const Peer& peer : core_.peers.all()) {
+        if (!peer.is_self) status.peers.push_back(status_of(peer));
+    }
+    return status;
+}
+
+}  // namespace engine
+}  // namespace railyard

@@ -1,0 +1,195 @@
+// The monitor's answers to events. Its answers to the passing of time are in monitor_timer.cpp.
+#include "engine/paths/monitor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/core.hpp"
+
+namespace railyard::engine {
+namespace {
+
+constexpr Duration interest_time = 3s;
+constexpr std::size_t changes_kept = 8;
+/// A message up to this size measures the round trip, not the rate.
+constexpr Bytes small_message = 4_KiB;
+
+}  // namespace
+
+Monitor::Monitor(Peer& peer) : peer_{peer}, timer_{peer.core.timers, this, Calling<&Monitor::check>{}} {}
+
+void Monitor::board(Flight& flight, Path& path) {
+    const TimePoint now = peer_.core.now;
+    flight.path = &path;
+    flight.sent_at = path.last_boarded = now;
+    flight.was_alone = path.flights.empty();
+    if (flight.attempts < std::numeric_limits<std::uint8_t>::max()) ++flight.attempts;
+    move_to(path.flights, flight);
+    path.outstanding += flight.weight;
+    if (!flight.was_alone) return;
+    path.meter.start(now);
+    path.stall.progress(now);
+    timer_.set_by(std::min(path.stall.doubt_begins(path.patience()), flight.trial_ends));
+}
+
+void Monitor::land(Flight& flight) {
+    if (flight.path == nullptr) {
+        leave(flight);
+        return;
+    }
+    Path& path = *flight.path;
+    const TimePoint now = peer_.core.now;
+    if (flight.attempts == 1) {
+        path.round_trip.measured(now - flight.sent_at, flight.was_alone && flight.weight <= small_message);
+        path.meter.delivered(flight.weight, path.outstanding, path.round_trip.value(), now);
+    } else {
+        path.meter.spoil(now);
+    }
+    path.stall.progress(now);
+    path.last_answered = now;
+    path.newest_landed = std::max(path.newest_landed, flight.sent_at);
+    remove(flight);
+    // The next request may be smaller than the one that the timer was set for.
+    if (!path.flights.empty())
+        timer_.set_by(path.stall.doubt_begins(health::patience({}, path.round_trip.value())));
+}
+
+void Monitor::remove(Flight& flight) {
+    if (flight.path != nullptr) std::exchange(flight.path, nullptr)->outstanding -= flight.weight;
+    leave(flight);
+}
+
+void Monitor::answered(Path& path, TimePoint sent, bool is_proof) {
+    const TimePoint now = peer_.core.now;
+    path.round_trip.measured(now - sent, path.flights.empty());
+    path.probes.answered(now);
+    path.last_answered = now;
+    peer_.wake();
+    look_again();
+    if (!is_proof || path.role == Role::answers_only || !path.interface.is_up()) return;
+    const PathState before = path.health.state();
+    path.health.answered(!peer_.paths.has_other_up(path), now);
+    record(path, before, "it answers probes");
+}
+
+void Monitor::link_failed(Path& path, ry_note_kind how, std::string_view cause) {
+    if (how == RY_NOTE_ERRORS) {
+        if (path.health.is_up() && peer_.paths.has_other_up(path)) blame(path, PathState::suspect, cause);
+        return;
+    }
+    if (how == RY_NOTE_REFUSED) {
+        path.probes.refused(peer_.core.now);
+    } else {
+        path.probes.lost();
+    }
+    if (path.role == Role::answers_only) return;
+    // A link that closes may mean that the peer has ended. Dialling again will tell.
+    if (peer_.is_extended() && path.health.state() != PathState::down) take_interest();
+    blame(path, PathState::down, cause);
+}
+
+void Monitor::interface_changed(const Interface& interface) {
+    for (const auto& path : peer_.paths) {
+        if (&path->interface != &interface) continue;
+        if (interface.is_up()) {
+            path->probes.hurry();
+        } else {
+            redial(*path, fmt::format("{} lost its carrier", interface.name()));
+        }
+    }
+    look_again();
+}
+
+void Monitor::peer_reports(const Nid& nid, bool is_up) {
+    for (const auto& path : peer_.paths) {
+        if (path->remote() != nid || path->role == Role::answers_only) continue;
+        if (!is_up && path->health.is_up()) {
+            redial(*path, "the peer says that its interface is down");
+        } else if (is_up && !path->health.is_up()) {
+            path->probes.hurry();
+        }
+    }
+    look_again();
+}
+
+void Monitor::compare_paths() {
+    const TimePoint now = peer_.core.now;
+    const auto witnesses = std::ranges::count(peer_.paths, now, &Path::last_answered);
+    if (witnesses == 0) return;
+    for (const auto& path : peer_.paths) {
+        if (path->flights.empty() || path->stall.since() == now ||
+            (witnesses == 1 && path->last_answered == now)) {
+            continue;
+        }
+        const Duration patience = path->patience();
+        path->stall.witness(now, patience);
+        if (!path->stall.is_overdue(patience) || !peer_.paths.has_other_up(*path)) continue;
+        path->meter.missed(path->flights.front().weight, patience);
+        blame(*path, PathState::suspect,
+              fmt::format("nothing was acknowledged for {} ms, while another path answered",
+                          (now - path->stall.since()) / 1ms));
+    }
+}
+
+void Monitor::set_aside(Path& path) {
+    evacuate(path);
+    path.health.lapse();
+}
+
+void Monitor::take_interest() {
+    const TimePoint now = peer_.core.now;
+    if (interest_until_ <= now) look_again();
+    interest_until_ = now + interest_time;
+}
+
+void Monitor::hurry() {
+    for (const auto& path : peer_.paths) path->probes.hurry();
+    look_again();
+}
+
+void Monitor::look_again() { timer_.set_by(peer_.core.now); }
+
+void Monitor::blame(Path& path, PathState to, std::string_view evidence) {
+    const PathState before = path.health.state();
+    path.health.blame(to, peer_.core.now);
+    path.nonces_valid_from = peer_.core.now;
+    if (before == PathState::up) {
+        ++peer_.core.counters.paths_blamed;
+        if (!path.flights.empty()) take_interest();
+    }
+    record(path, before, evidence);
+    evacuate(path);
+    look_again();
+}
+
+void Monitor::redial(Path& path, std::string_view evidence) {
+    // A kernel drops all of a link's connections when one closes, and what they hold cannot be sent again.
+    const bool may_close = !peer_.is_plain;
+    if (may_close) path.interface.reset_link_soon(path.link.peer);
+    path.probes.redialled();
+    if (path.role != Role::answers_only)
+        blame(path, may_close ? PathState::down : PathState::suspect, evidence);
+}
+
+void Monitor::record(Path& path, PathState from, std::string_view evidence) {
+    const PathState to = path.health.state();
+    if (to == from) return;
+    Core& core = peer_.core;
+    if (path.changes.size() == changes_kept) path.changes.erase(path.changes.begin());
+    path.changes.push_back({core.now, to, std::string{evidence}});
+
+    LogLevel level = LogLevel::debug;
+    if (from == PathState::up) level = LogLevel::warning;
+    if (to == PathState::up && path.health.hold_down() > Duration::zero()) level = LogLevel::info;
+    core.log.write(
+        level, fmt::format("path {} to {} is {}: {}", path.interface.name(),
+                           wire::from_abi(path.link.peer).to_string(core.net_types), describe(to), evidence));
+}
+
+void Monitor::evacuate(Path& path) {
+    while (!path.flights.empty()) peer_.initiator.reroute(path.flights.front());
+}
+
+}  // namespace railyard::engine

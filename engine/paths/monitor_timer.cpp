@@ -1,0 +1,196 @@
+// The monitor's answers to the passing of time. Each check sets the timer for when it next needs to run.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core.hpp"
+#include "engine/paths/monitor.hpp"
+
+namespace railyard::engine {
+namespace {
+
+constexpr Duration probe_interval_in_doubt = 10ms;
+/// A dial-only node looks after every path, since its peers cannot.
+constexpr Duration keep_alive_interval = 1s;
+constexpr Duration first_resend = 200ms;
+/// A sound TCP connection may be silent for this long.
+constexpr Duration delayed_ack_time = 45ms;
+constexpr int most_resend_doublings = 4;
+/// More than the probes between two looks at a link can account for.
+constexpr std::uint64_t movement_bytes = 4096;
+
+bool may_dial(const Path& path) { return (path.link.flags & RY_LINK_NO_DIAL) == 0; }
+bool may_redial(const Path& path) { return path.is_extended() && may_dial(path); }
+
+std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duration> b) {
+    return a && b ? std::min(a, b) : std::max(a, b);
+}
+
+}  // namespace
+
+void Monitor::check() {
+    for (const auto& path : peer_.paths) {
+        if (!path->interface.is_up() || path->role == Role::answers_only) continue;
+        check_trial(*path);
+        check_suspect(*path);
+        check_link(*path);
+        check_proof(*path);
+    }
+    const auto witness = witness_interval();
+    for (const auto& path : peer_.paths) probe_if_due(*path, probe_interval(*path, witness));
+    if (all_nids_refuse()) peer_.has_ended(Errc::peer_refused);
+}
+
+void Monitor::check_trial(Path& path) {
+    if (path.flights.empty()) return;
+    Flight& oldest = path.flights.front();
+    if (oldest.trial_ends > peer_.core.now) {
+        timer_.set_by(oldest.trial_ends);
+        return;
+    }
+    path.meter.missed(oldest.weight, peer_.core.now - oldest.sent_at);
+    peer_.initiator.reroute(oldest);
+}
+
+/// A probe proves only its own connection. Another of the link's may still be in TCP's back-off.
+void Monitor::check_suspect(Path& path) {
+    if (path.health.state() != PathState::suspect || path.last_answered != peer_.core.now ||
+        !may_redial(path))
+        return;
+    const auto silent_ns = path.interface.query(path.link.peer).silent_ns;
+    if (silent_ns != RY_NEVER && Duration{silent_ns} > delayed_ack_time + path.patience()) {
+        redial(path, "it answers probes, but one of its connections is stuck");
+    }
+}
+
+/// Asks the driver about a link that has owed an answer for long, and never waits out TCP's back-off.
+void Monitor::check_link(Path& path) {
+    const TimePoint now = peer_.core.now;
+    const TimePoint waiting_since = std::min(path.probes.waiting_since().value_or(never),
+                                             path.flights.empty() ? never : path.flights.front().sent_at);
+    if (waiting_since == never || !is_interested()) return;
+    const Duration limit = path.probes.redial_after(path.round_trip.value());
+    const TimePoint due = std::max(waiting_since, path.last_queried) + limit;
+    timer_.set_by(due > now ? due : now + limit);
+    if (due > now) return;
+
+    const ry_link_facts facts = path.interface.query(path.link.peer);
+    const bool is_moving = facts.moved_bytes - path.moved_when_queried > movement_bytes;
+    path.last_queried = now;
+    path.moved_when_queried = facts.moved_bytes;
+    const Duration silence =
+        facts.silent_ns == RY_NEVER ? now - path.last_answered : Duration{facts.silent_ns};
+    if (silence >= limit * 3 / 4 && may_dial(path) && (!peer_.is_plain || peer_.paths.has_other_up(path))) {
+        redial(path, fmt::format("the peer's host has not answered for {} ms", (now - waiting_since) / 1ms));
+    } else if (!path.flights.empty()) {
+        resend_if_stuck(path, is_moving);
+    }
+}
+
+/// The path answers, yet a request gets nowhere: a router dropped it, or its answer is stuck at the peer.
+void Monitor::resend_if_stuck(Path& path, bool is_moving) {
+    const TimePoint now = peer_.core.now;
+    const Duration data_round_trip = path.outstanding / path.meter.rate() + path.round_trip.value();
+    const auto is_stuck = [&](const Flight& flight) {
+        const Duration limit = std::max(first_resend, 4 * data_round_trip) *
+                               (1 << std::min(flight.attempts - 1, most_resend_doublings));
+        // A peer that has only just woken up needs time to read what waits for it.
+        const bool is_ignored = !is_moving && path.probes.answering_since() <= now - first_resend / 2;
+        const bool is_overtaken = path.newest_landed > flight.sent_at + first_resend / 2;
+        return now - flight.sent_at >= limit && (is_ignored || is_overtaken);
+    };
+    if (!is_stuck(path.flights.front())) return;
+    if (path.flights.front().attempts > 1 && !is_moving && may_redial(path)) {
+        redial(path, "it answers probes, but no requests");
+        return;
+    }
+    while (!path.flights.empty() && is_stuck(path.flights.front()))
+        peer_.initiator.reroute(path.flights.front());
+}
+
+/// New work must find a restart before it leaves, while it can still be called not carried out.
+void Monitor::check_proof(Path& path) {
+    if (!path.health.is_up()) return;
+    const TimePoint lapses = std::max(path.last_heard, path.last_answered) + peer_.hold_time() / 2;
+    if (lapses > peer_.core.now) {
+        timer_.set_by(lapses);
+    } else if (path.flights.empty()) {
+        path.health.lapse();
+    }
+}
+
+/// If some path has stalled: how often its siblings must show that the peer is running.
+std::optional<Duration> Monitor::witness_interval() {
+    std::optional<Duration> interval;
+    for (const auto& path : peer_.paths) {
+        if (path->flights.empty()) continue;
+        const Duration patience = path->patience();
+        const TimePoint begins = path->stall.doubt_begins(patience);
+        if (begins > peer_.core.now) {
+            timer_.set_by(begins);
+        } else {
+            interval = shorter(interval, health::StallDetector::witness_interval(patience));
+        }
+    }
+    return interval;
+}
+
+/// How often to probe a path, if at all. Traffic is the evidence otherwise.
+std::optional<Duration> Monitor::probe_interval(const Path& path, std::optional<Duration> witness) const {
+    if (!path.interface.is_up() || path.role == Role::answers_only) return std::nullopt;
+    if (path.role == Role::standby && !path.health.is_up() && has_hope_without_standbys())
+        return std::nullopt;
+    const auto asked = peer_.handshake.interval();
+    if (!peer_.is_established()) return asked;
+    if (!path.health.is_up()) {
+        return is_interested() ? std::max(probe_interval_in_doubt, path.round_trip.value()) : asked;
+    }
+    return shorter(shorter(asked, witness),
+                   peer_.core.config.dial_only ? std::optional{keep_alive_interval} : std::nullopt);
+}
+
+void Monitor::probe_if_due(Path& path, std::optional<Duration> interval) {
+    if (!interval) return;
+    const TimePoint now = peer_.core.now;
+    TimePoint due = path.probes.due(*interval);
+    if (path.health.is_up() && !peer_.handshake.interval())
+        due = std::max(due, path.last_answered + *interval);
+    if (due <= now) {
+        peer_.handshake.probe(path);
+        path.probes.sent(now);
+        due = now + peer_.core.random.jitter(path.probes.due(*interval) - now);
+        timer_.set_by(now + path.probes.redial_after(path.round_trip.value()));
+    }
+    timer_.set_by(due);
+}
+
+bool Monitor::is_interested() const {
+    return peer_.core.now < interest_until_ || peer_.initiator.has_work() || peer_.handshake.is_urgent() ||
+           (peer_.core.config.dial_only && peer_.is_established());
+}
+
+bool Monitor::has_hope_without_standbys() const {
+    return std::ranges::any_of(peer_.paths, [](const auto& path) {
+        return path->role == Role::preferred && path->interface.is_up() &&
+               (path->health.is_up() || path->health.state() == PathState::unproved);
+    });
+}
+
+/// A NID that has never answered may simply be out of our reach, so it counts only if none has.
+bool Monitor::all_nids_refuse() const {
+    const auto refuses = [&](const auto& path) { return path->probes.is_refusing(peer_.core.now); };
+    if (std::ranges::none_of(peer_.paths, refuses)) return false;
+    const auto was_heard = [](const auto& path) {
+        return path->role != Role::answers_only && path->last_heard != long_ago;
+    };
+    const bool any_was_heard = std::ranges::any_of(peer_.paths, was_heard);
+    return std::ranges::all_of(peer_.paths, [&](const auto& path) {
+        if (path->health.is_up()) return false;
+        if (any_was_heard ? !was_heard(path) : path->role != Role::preferred) return true;
+        return std::ranges::any_of(peer_.paths, [&](const auto& other) {
+            return other->remote() == path->remote() && refuses(other);
+        });
+    });
+}
+
+}  // namespace railyard::engine

@@ -1,0 +1,140 @@
+// A local interface and one NID of a peer. Health and rate belong to the pair.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/base/timer.hpp"
+#include "engine/drivers/interface.hpp"
+#include "engine/paths/transit.hpp"
+#include "health/path_health.hpp"
+#include "health/probe_schedule.hpp"
+#include "health/stall_detector.hpp"
+#include "selection/rate_meter.hpp"
+#include "selection/round_trip.hpp"
+#include "wire/extension.hpp"
+#include "wire/nid.hpp"
+
+namespace railyard::engine {
+
+class Peer;
+
+/// Unique among one peer's paths. It finds nothing once the path is gone.
+enum class PathId : std::uint32_t { none = 0 };
+
+enum class Role : std::uint8_t {
+    preferred,
+    standby,       ///< It crosses subnets, and is used only while no preferred path works.
+    answers_only,  ///< The peer has chosen it; we would not.
+};
+
+/// A request, as the path that carries it sees it. Its Link<Queued> is its place on that path.
+struct Flight : Link<> {
+    Path* path = nullptr;
+    Bytes weight;  ///< What it puts on the wire, in either direction.
+    TimePoint sent_at{};
+    TimePoint trial_ends = never;  ///< If it only tries a slow path out: when to send it elsewhere.
+    std::uint8_t attempts = 0;
+    bool was_alone = false;
+};
+
+/// Numbers that came by a path and have ended, but have not been reported.
+struct Debt {
+    wire::Seq low = std::numeric_limits<wire::Seq>::max();
+    wire::Seq high = 0;
+    std::uint32_t requests = 0;
+    Bytes bytes;
+    bool is_due = false;
+    bool needs_answer = false;  ///< Send a PROGRESS even if it says nothing new.
+};
+
+/// LNet's credits of one interface, or of one peer NID.
+struct Credits {
+    std::uint32_t in_use = 0;
+    List<Path> waiting;
+};
+
+/// Messages on their way to the driver.
+struct Outbox {
+    List<Transit> control;
+    List<Transit> data;
+    std::uint32_t control_count = 0;  ///< Here or with the driver.
+    std::uint32_t data_count = 0;     ///< Likewise.
+    std::uint32_t data_queued = 0;    ///< Here alone.
+    std::uint32_t transits = 0;       ///< Of any kind. The path outlives them.
+};
+
+/// Its Link<Queued> is its place among the paths to flush, or among those that wait for a credit.
+struct Path : Link<> {
+    Path(Peer& of_peer, PathId its_id, Interface& by, const ry_process& from, const ry_process& to,
+         std::uint64_t secret)
+        : peer{&of_peer},
+          id{its_id},
+          interface{by},
+          local{from},
+          link{to, 0},
+          meter{by.speed()},
+          nonce_key{secret} {}
+
+    [[nodiscard]] Nid remote() const { return wire::from_abi(link.peer.nid); }
+    [[nodiscard]] bool is_extended() const { return (link.flags & RY_LINK_EXTENDED) != 0; }
+    /// 0 is no limit, for both.
+    [[nodiscard]] std::uint32_t peer_credit_limit() const {
+        return is_extended() ? interface.info().extended_peer_credits : interface.info().peer_credits;
+    }
+    [[nodiscard]] std::uint32_t interface_credit_limit() const {
+        return is_extended() ? interface.info().extended_credits : interface.info().credits;
+    }
+    /// How long it may make no progress with the work that it has.
+    [[nodiscard]] Duration patience() const {
+        const Bytes oldest = flights.empty() ? Bytes{} : flights.front().weight;
+        return health::patience(oldest / meter.rate(), round_trip.value());
+    }
+
+    /// A nonce is the time of sending in disguise, so any number of probes can be under way with no record.
+    [[nodiscard]] std::uint64_t nonce(TimePoint now) const {
+        return static_cast<std::uint64_t>(now.time_since_epoch().count()) ^ nonce_key;
+    }
+    /// When the probe with that nonce left, if it is one of this path's that still proves anything.
+    [[nodiscard]] std::optional<TimePoint> time_of(std::uint64_t nonce, TimePoint now) const {
+        const TimePoint left{Duration{static_cast<Duration::rep>(nonce ^ nonce_key)}};
+        return left >= nonces_valid_from && left <= now ? std::optional{left} : std::nullopt;
+    }
+
+    Peer* peer;  ///< Null once the path is retired.
+    PathId id;
+    Role role = Role::answers_only;
+    Interface& interface;
+    ry_process local;
+    ry_link link;
+    std::shared_ptr<Credits> peer_credits;  ///< Shared by the paths to one NID.
+    Outbox outbox;
+    Debt debt;
+
+    List<Flight> flights;  ///< Oldest first.
+    Bytes outstanding;
+    selection::RateMeter meter;
+    selection::RoundTrip round_trip;
+    TimePoint last_boarded = long_ago;
+    TimePoint newest_landed = long_ago;  ///< When the latest of the answered requests was sent.
+
+    health::PathHealth health;
+    health::StallDetector stall;
+    health::ProbeSchedule probes;
+    std::uint64_t nonce_key;
+    TimePoint nonces_valid_from{};
+    TimePoint last_heard = long_ago;     ///< Any message.
+    TimePoint last_answered = long_ago;  ///< An answer to a request or a probe of ours.
+    TimePoint last_queried = long_ago;
+    std::uint64_t moved_when_queried = 0;
+    TimePoint last_reset_sent = long_ago;
+
+    Bytes sent;
+    Bytes received;
+    std::vector<PathChange> changes;
+};
+
+}  // namespace railyard::engine

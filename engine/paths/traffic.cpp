@@ -1,0 +1,198 @@
+#include "engine/paths/traffic.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "engine/peers/peer.hpp"
+
+namespace railyard::engine {
+namespace {
+
+constexpr std::uint32_t most_control_per_path = 64;
+
+std::uint32_t left_of(std::uint32_t limit, const Credits& credits) {
+    return limit == 0 ? std::numeric_limits<std::uint32_t>::max() : limit - std::min(limit, credits.in_use);
+}
+
+}  // namespace
+
+Transit& Traffic::make(Path& path, TransitKind kind, const ry_buffer& buffer, TransitOwner* owner) {
+    Transit& transit = pool_.make(path, kind, buffer, owner);
+    transit.header.dest = path.link.peer;
+    transit.header.src = path.local;
+    if (owner != nullptr) owner->copies().push_back(transit);
+    ++path.outbox.transits;
+    return transit;
+}
+
+Transit& Traffic::send(Path& path, const ry_buffer& buffer, TransitOwner* owner) {
+    Transit& transit = make(path, TransitKind::data, buffer, owner);
+    path.outbox.data.push_back(transit);
+    ++path.outbox.data_count;
+    ++path.outbox.data_queued;
+    if (!is_listed(path)) unflushed_.push_back(path);
+    return transit;
+}
+
+Transit* Traffic::send_control(Path& path) {
+    if (path.outbox.control_count >= most_control_per_path) return nullptr;
+    Transit& transit = make(path, TransitKind::control, {}, nullptr);
+    transit.flags = RY_MSG_PRIORITY;
+    path.outbox.control.push_back(transit);
+    ++path.outbox.control_count;
+    move_to(unflushed_, path);
+    return &transit;
+}
+
+void Traffic::receive(Path& path, std::uint64_t token, const ry_buffer& buffer, TransitOwner& owner) {
+    give_to_recv(make(path, TransitKind::receive, buffer, &owner), token);
+}
+
+void Traffic::serve(Path& path, std::uint64_t token, std::vector<std::uint8_t> payload) {
+    Transit& transit = make(path, TransitKind::receive, {}, nullptr);
+    transit.enclose(std::move(payload));
+    give_to_recv(transit, token);
+}
+
+void Traffic::give_to_recv(Transit& transit, std::uint64_t token) {
+    transit.is_with_driver = true;
+    with_drivers_.push_back(transit);
+    transit.path.interface.recv(token, &transit);
+}
+
+void Traffic::count_received(Path& path, Bytes payload) {
+    ++counters_.messages_received;
+    path.received += payload;
+    totals_[path.interface.index()].received += payload;
+}
+
+void Traffic::fence(Transit& transit) {
+    if (std::exchange(transit.is_fenced, true)) return;
+    if (!transit.is_with_driver) leave(transit);
+    fences_.push_back(transit);
+}
+
+void Traffic::fence_all(TransitOwner& owner) {
+    for (Transit& transit : owner.copies()) fence(transit);
+}
+
+void Traffic::make_room_for_copy(TransitOwner& owner, bool is_receiving) {
+    Transit* older = nullptr;
+    for (Transit& transit : owner.copies()) {
+        if (transit.is_fenced || (transit.kind == TransitKind::receive) != is_receiving) continue;
+        if (older != nullptr) fence(*older);
+        older = &transit;
+    }
+}
+
+void Traffic::retire(std::unique_ptr<Path> path) {
+    path->peer = nullptr;
+    retired_.push_back(std::move(path));
+}
+
+void Traffic::run_fences() {
+    while (!fences_.empty()) {
+        Transit& transit = pop(fences_);
+        if (transit.is_with_driver) {
+            ++counters_.fences;
+            transit.path.interface.fence(transit);
+        } else {
+            finalize(transit, RY_NEVER_LEFT, {});
+        }
+    }
+}
+
+void Traffic::flush() {
+    run_fences();
+    // Those that have waited for an interface's credits go first, in turn.
+    for (Totals& totals : totals_) {
+        List<Path>& waiting = totals.credits.waiting;
+        while (!waiting.empty() && left_of(waiting.front().interface_credit_limit(), totals.credits) > 0) {
+            flush(pop(waiting));
+        }
+    }
+    while (!unflushed_.empty()) flush(pop(unflushed_));
+    std::erase_if(retired_, [](const auto& path) { return path->outbox.transits == 0; });
+}
+
+std::uint32_t Traffic::credits_for(const Path& path) const {
+    return std::min(left_of(path.peer_credit_limit(), *path.peer_credits),
+                    left_of(path.interface_credit_limit(), totals(path.interface).credits));
+}
+
+void Traffic::flush(Path& path) {
+    batch_.clear();
+    for (Transit& transit : path.outbox.control) batch_.push_back(&transit);
+    std::uint32_t credits = credits_for(path);
+    for (auto next = path.outbox.data.begin(); next != path.outbox.data.end() && credits > 0;
+         ++next, --credits) {
+        batch_.push_back(&*next);
+    }
+    const std::size_t taken =
+        batch_.empty() ? 0 : std::min(path.interface.send(path.link, batch_), batch_.size());
+    for (std::size_t index = 0; index < taken; ++index) hand_over(static_cast<Transit&>(*batch_[index]));
+
+    // A driver that is full says when it has room.
+    if (taken < batch_.size() || path.outbox.data.empty()) return;
+    const bool lacks_peer_credit = left_of(path.peer_credit_limit(), *path.peer_credits) == 0;
+    (lacks_peer_credit ? *path.peer_credits : totals_[path.interface.index()].credits)
+        .waiting.push_back(path);
+}
+
+void Traffic::hand_over(Transit& transit) {
+    Path& path = transit.path;
+    Totals& totals = totals_[path.interface.index()];
+    transit.is_with_driver = true;
+    move_to(with_drivers_, transit);
+    ++counters_.messages_sent;
+    path.sent += Bytes{transit.header.payload_length};
+    totals.sent += Bytes{transit.header.payload_length};
+    if (transit.kind != TransitKind::data) return;
+
+    --path.outbox.data_queued;
+    transit.has_peer_credit = path.peer_credit_limit() != 0;
+    transit.has_interface_credit = path.interface_credit_limit() != 0;
+    if (transit.has_peer_credit) ++path.peer_credits->in_use;
+    if (transit.has_interface_credit) ++totals.credits.in_use;
+}
+
+void Traffic::finalize(Transit& transit, ry_outcome outcome, Bytes fetched) {
+    Path& path = transit.path;
+    Outbox& outbox = path.outbox;
+    bool makes_room = transit.has_peer_credit;
+    if (transit.kind == TransitKind::control) makes_room = outbox.control_count-- == most_control_per_path;
+    if (transit.kind == TransitKind::data) {
+        --outbox.data_count;
+        if (!transit.is_with_driver) {
+            --outbox.data_queued;
+            makes_room = true;
+        }
+    }
+    if (transit.has_interface_credit) --totals_[path.interface.index()].credits.in_use;
+    if (transit.has_peer_credit) {
+        --path.peer_credits->in_use;
+        unflushed_.splice(unflushed_.end(), path.peer_credits->waiting);
+    }
+    if (!outbox.control.empty() || (!outbox.data.empty() && !is_listed(path))) move_to(unflushed_, path);
+    if (makes_room && path.peer != nullptr) path.peer->wake();
+
+    leave<OfOwner>(transit);
+    leave<FenceDue>(transit);
+    if (transit.owner != nullptr) transit.owner->released(transit, outcome, fetched);
+    pool_.destroy(transit);
+    --outbox.transits;
+}
+
+void Traffic::finalize_all() {
+    while (!with_drivers_.empty()) finalize(with_drivers_.front(), RY_MAY_HAVE_ARRIVED, {});
+    run_fences();
+    for (const auto& path : retired_) {
+        for (List<Transit>* queue : {&path->outbox.control, &path->outbox.data}) {
+            while (!queue->empty()) finalize(pop(*queue), RY_NEVER_LEFT, {});
+        }
+    }
+    retired_.clear();
+}
+
+}  // namespace railyard::engine

@@ -1,0 +1,76 @@
+// Hands messages to the drivers, in batches and within LNet's credits, and takes their memory back.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "engine/base/pool.hpp"
+#include "engine/paths/path.hpp"
+
+namespace railyard::engine {
+
+/// Only receive() and serve() call a driver at once: sends and fences wait for flush().
+class Traffic {
+public:
+    struct Totals {
+        Credits credits;
+        Bytes sent;
+        Bytes received;
+    };
+
+    explicit Traffic(Counters& counters) : counters_{counters} {}
+
+    void add_interface() { totals_.emplace_back(); }
+    [[nodiscard]] const Totals& totals(const Interface& interface) const {
+        return totals_[interface.index()];
+    }
+
+    /// The caller fills in the header's type, length and command part.
+    Transit& send(Path& path, const ry_buffer& buffer, TransitOwner* owner);
+    /// The same for control; nothing if the path has its fill, as when the peer does not read.
+    [[nodiscard]] Transit* send_control(Path& path);
+    /// Gives the driver the buffer for an arrival that is RY_WANTED.
+    void receive(Path& path, std::uint64_t token, const ry_buffer& buffer, TransitOwner& owner);
+    /// The same, to serve a fetch with a payload of the engine's own.
+    void serve(Path& path, std::uint64_t token, std::vector<std::uint8_t> payload);
+    void count_received(Path& path, Bytes payload);
+
+    void fence(Transit& transit);
+    void fence_all(TransitOwner& owner);
+    /// Two copies at most use one range: fences the oldest, if there are two already.
+    void make_room_for_copy(TransitOwner& owner, bool is_receiving);
+
+    /// Keeps a path that its peer has dropped until the drivers are done with it.
+    void retire(std::unique_ptr<Path> path);
+
+    void run_fences();
+    void flush();
+    /// The driver has room again.
+    void resume(Path& path) { move_to(unflushed_, path); }
+    void finalize(Transit& transit, ry_outcome outcome, Bytes fetched);
+    /// After the drivers have shut down and the paths are retired: ends all that was under way.
+    void finalize_all();
+
+    [[nodiscard]] bool has_work() const { return !unflushed_.empty() || !fences_.empty(); }
+    [[nodiscard]] bool is_idle() const { return pool_.in_use() == 0; }
+
+private:
+    Transit& make(Path& path, TransitKind kind, const ry_buffer& buffer, TransitOwner* owner);
+    void give_to_recv(Transit& transit, std::uint64_t token);
+    void hand_over(Transit& transit);
+    void flush(Path& path);
+    [[nodiscard]] std::uint32_t credits_for(const Path& path) const;
+
+    Counters& counters_;
+    Pool<Transit> pool_;
+    std::deque<Totals> totals_;
+    List<Path> unflushed_;
+    List<Transit> with_drivers_;
+    List<Transit, FenceDue> fences_;
+    std::vector<ry_msg*> batch_;
+    std::vector<std::unique_ptr<Path>> retired_;
+};
+
+}  // namespace railyard::engine

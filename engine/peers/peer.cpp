@@ -1,0 +1,200 @@
+// A peer's names and the life of its association. Its stamped messages are read in peer_receive.cpp.
+#include "engine/peers/peer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core.hpp"
+
+namespace railyard::engine {
+namespace {
+
+/// How long a stranger, or an association that never opened, is remembered.
+constexpr Duration short_memory = 5s;
+/// How long a peer that has been silent for the hold time is given to answer.
+constexpr Duration last_call_time = 3s;
+/// Peers that have been idle for longer find out about our interfaces when they next use them.
+constexpr Duration recent = 10s;
+
+}  // namespace
+
+Peer::Peer(Core& its_core, Pid its_pid, const Nid& first)
+    : core{its_core},
+      pid{its_pid},
+      primary{first},
+      nids{{.nid = first, .is_named = true}},
+      last_used{core.now},
+      paths{*this},
+      monitor{*this},
+      handshake{*this},
+      challenge{*this},
+      notices{*this},
+      initiator{*this},
+      target{*this},
+      reporter{*this},
+      expiry_{core.timers, this, Calling<&Peer::expire>{}} {
+    expiry_.set(core.now + short_memory);
+}
+
+bool Peer::answers_to(const PeerId& name) const {
+    if (name.incarnation != Incarnation::any) return name.incarnation == terms().mine;
+    return is_self ? core.self.is(name) : name.pid == pid && find_nid(name.nid) != nullptr;
+}
+
+PeerNid* Peer::find_nid(const Nid& nid) {
+    const auto found = std::ranges::find(nids, nid, &PeerNid::nid);
+    return found == nids.end() ? nullptr : &*found;
+}
+
+const PeerNid* Peer::find_nid(const Nid& nid) const { return const_cast<Peer*>(this)->find_nid(nid); }
+
+bool Peer::lists(const Nid& nid) const {
+    const PeerNid* known = find_nid(nid);
+    return known != nullptr && (known->is_listed || is_self);
+}
+
+bool Peer::takes_requests_at(const Nid& nid) const {
+    const PeerNid* known = find_nid(nid);
+    if (known == nullptr) return false;
+    const bool was_asked_for = known->is_configured || known->is_named;
+    if (!is_discovered() || is_self) return was_asked_for || (known->is_listed && uses_all_nids);
+    return known->is_listed && (uses_all_nids || was_asked_for);
+}
+
+Duration Peer::hold_time() const {
+    return association.exists() ? std::max<Duration>(terms().hold_time, 1s) : core.limits.hold_time;
+}
+
+std::uint32_t Peer::link_flags() const {
+    std::uint32_t flags = 0;
+    if (association.exists()) flags |= RY_LINK_EXTENDED;
+    if (terms().never_dial) flags |= RY_LINK_NO_DIAL;
+    return flags;
+}
+
+void Peer::associate(const wire::Trailer& trailer) {
+    is_plain = false;
+    sequence = 0;
+    association = {.terms = trailer, .my_tag = core.peers.enrol(*this, trailer.mine), .made_at = core.now};
+    association.terms.tag = wire::Tag::none;
+    target.start_at(wire::first_seq(association.my_tag));
+    for (const auto& path : paths) {
+        path->link.flags = link_flags();
+        monitor.set_aside(*path);
+    }
+    last_used = core.now;
+    expiry_.set_by(core.now + short_memory);
+}
+
+void Peer::open_association() {
+    if (std::exchange(association.is_open, true)) return;
+    association.opened_at = core.now;
+    initiator.start_at(wire::first_seq(terms().tag));
+    // Our NIDs may have changed since the peer was told of them.
+    if (core.nids_changed_at >= association.made_at - short_memory) handshake.announce();
+    monitor.hurry();
+    wake();
+}
+
+void Peer::contest() {
+    if (is_extended()) {
+        challenge.begin();
+    } else {
+        end_association(Errc::peer_restarted);
+    }
+}
+
+void Peer::has_ended(Errc reason) {
+    handshake.fail_inquiries(reason);
+    end(reason, false);
+}
+
+void Peer::end(Errc reason, bool may_move_on) {
+    const bool was_open = is_extended();
+    if (was_open && reason != Errc::shut_down) {
+        core.log.write(
+            reason == Errc::peer_gone ? LogLevel::debug : LogLevel::warning,
+            fmt::format("peer {} has ended: {}", id().to_string(core.net_types), describe(reason)));
+    }
+    const PeerId ended = id();
+    if (association.exists()) core.peers.strike_off(*this);
+    association = {};
+    is_plain = false;
+    sequence = 0;
+    challenge.stop();
+    notices.reset();
+    handshake.forget();
+    target.end_all(reason);
+    if (was_open || !may_move_on) initiator.end_all(reason, may_move_on);
+    reporter.reset();
+    for (const auto& path : paths) {
+        monitor.set_aside(*path);
+        path->probes = {};
+        path->nonces_valid_from = core.now;
+    }
+    paths.rebuild();
+    expiry_.set_by(core.now + short_memory);
+    if (was_open && reason != Errc::shut_down) {
+        core.outbox.push_back(
+            {nullptr,
+             {.kind = EventKind::peer_ended, .outcome = Outcome::unknown, .error = reason, .peer = ended}});
+    }
+}
+
+void Peer::interface_changed(const Interface& interface, bool nids_changed) {
+    monitor.interface_changed(interface);
+    if (nids_changed) paths.rebuild();
+    if (is_self || !is_established()) return;
+    const bool is_recent = core.now - std::max(last_heard, last_used) < recent || initiator.has_work();
+    const bool takes_pushes = is_extended() || uses_all_nids;
+    if (takes_pushes && (nids_changed || (is_plain && is_recent))) handshake.announce();
+    if (is_extended() && is_recent && !nids_changed) notices.announce();
+}
+
+void Peer::wake() {
+    if (!is_listed(*this)) core.awake.push_back(*this);
+}
+
+void Peer::serve() {
+    monitor.compare_paths();
+    initiator.pump();
+    if (is_extended()) reporter.flush();
+}
+
+void Peer::expire() {
+    const TimePoint now = core.now;
+    const TimePoint idle_since = std::max(last_heard, last_used);
+    const bool was_last_call = std::exchange(is_last_call_, false);
+    if (initiator.operation_count() > 0 || now - idle_since < short_memory ||
+        (handshake.is_urgent() && !was_last_call)) {
+        expiry_.set(now + short_memory);
+        return;
+    }
+    initiator.release_memory();
+    target.release_memory();
+    if (is_established() && now - last_heard < core.limits.hold_time) {
+        expiry_.set(last_heard + core.limits.hold_time);
+    } else if (is_extended() && !was_last_call) {
+        is_last_call_ = true;
+        handshake.refresh();
+        expiry_.set(now + last_call_time);
+    } else {
+        if (is_discovered()) end(Errc::peer_gone, is_extended());
+        if (!is_self && std::ranges::none_of(nids, &PeerNid::is_configured)) core.peers.remove(*this);
+    }
+}
+
+bool Peer::is_settled() const { return !is_extended() || (target.is_settled() && !initiator.has_work()); }
+
+void Peer::say_goodbye() {
+    for (const auto& path : paths) {
+        if (!is_extended() || path->last_heard == long_ago) continue;
+        reporter.send_control(*path, wire::Kind::progress);
+        send_reset(*path, association.my_tag);
+    }
+    has_ended(Errc::shut_down);
+    for (const auto& path : paths) path->link.flags |= RY_LINK_NO_DIAL;
+}
+
+}  // namespace railyard::engine

@@ -1,0 +1,223 @@
+#include "engine/peers/peer_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/core.hpp"
+
+namespace railyard::engine {
+namespace {
+
+/// More than a ping buffer can list. Beyond it, a peer's former NIDs are forgotten.
+constexpr std::size_t most_nids = 255;
+
+}  // namespace
+
+PeerTable::~PeerTable() {
+    removed_.splice(removed_.end(), all_);
+    sweep();
+}
+
+Peer* PeerTable::find(const Nid& nid, Pid pid) const {
+    const auto found = by_nid_.find(wire::to_abi(nid, pid));
+    return found == by_nid_.end() ? nullptr : found->second;
+}
+
+Peer* PeerTable::find(Incarnation incarnation) const {
+    const auto found = by_incarnation_.find(incarnation);
+    return found == by_incarnation_.end() ? nullptr : found->second;
+}
+
+Peer* PeerTable::find_or_add(const PeerId& name) {
+    if (Peer* known = find(name.nid, name.pid)) return known;
+    const bool is_self = core_.self.is(name);
+    if (is_self && self_ != nullptr) return self_;
+    if (!is_self && count_ >= core_.limits.peers) return nullptr;
+
+    auto* peer =
+        is_self ? new Peer{core_, core_.self.pid(), Nid::loopback()} : new Peer{core_, name.pid, name.nid};
+    all_.push_back(*peer);
+    if (is_self) {
+        self_ = peer;
+        peer->is_self = true;
+        peer->primary = core_.self.ping_buffer().address().nids.front();
+    } else {
+        ++count_;
+        by_nid_.emplace(wire::to_abi(name.nid, name.pid), peer);
+    }
+    peer->paths.rebuild();
+    return peer;
+}
+
+Path* PeerTable::path_from(Interface& interface, const ry_process& from) {
+    const PeerId name = wire::from_abi(from);
+    Peer* peer = find_or_add(name);
+    // Only the loopback driver speaks for this node.
+    if (peer == nullptr || !interface.nid() || peer->is_self != (interface.net().type == wire::loopback_type))
+        return nullptr;
+    return &peer->paths.between(interface, name.nid);
+}
+
+Errc PeerTable::destination(const PeerId& to, Peer*& peer) {
+    peer = to.incarnation == Incarnation::any ? nullptr : find(to.incarnation);
+    if (peer == nullptr) {
+        peer = find_or_add(to);
+        if (peer == nullptr) return Errc::no_resources;
+        if (PeerNid* known = peer->find_nid(to.nid);
+            known != nullptr && !std::exchange(known->is_named, true)) {
+            peer->paths.rebuild();
+        }
+    }
+    peer->last_used = core_.now;
+    if (peer->is_established()) return Errc::none;
+    const bool shares_a_net = std::ranges::any_of(peer->nids, [&](const PeerNid& known) {
+        return std::ranges::find(core_.interfaces, known.nid.net(), &Interface::net) !=
+               core_.interfaces.end();
+    });
+    return shares_a_net ? Errc::none : Errc::no_route;
+}
+
+void PeerTable::route(Operation& operation) {
+    Peer* peer = nullptr;
+    if (const Errc error = destination(operation.order.to, peer); error != Errc::none) {
+        operation.cancel(error);
+    } else {
+        peer->initiator.enqueue(operation);
+    }
+}
+
+void PeerTable::route(Inquiry& inquiry) {
+    Peer* peer = nullptr;
+    if (const Errc error = destination(inquiry.to, peer); error != Errc::none) {
+        inquiry.cancel(error);
+    } else {
+        peer->handshake.add(inquiry);
+    }
+}
+
+Result<void> PeerTable::configure(const Address& address) {
+    if (address.nids.empty() || address.nids.size() > most_nids) {
+        return Error{Errc::invalid_argument,
+                     fmt::format("a peer has 1 to {} NIDs, not {}", most_nids, address.nids.size())};
+    }
+    if (core_.self.is({address.nids.front(), address.pid})) return {};
+    const auto is_discovered = [&](const Nid& nid) {
+        const Peer* holder = find(nid, address.pid);
+        return holder != nullptr && holder->is_discovered();
+    };
+    const auto discovered = std::ranges::find_if(address.nids, is_discovered);
+    Peer* peer =
+        find_or_add({discovered != address.nids.end() ? *discovered : address.nids.front(), address.pid});
+    if (peer == nullptr) {
+        return Error{Errc::no_resources,
+                     fmt::format("this node knows {} peers already, which is the limit", count_)};
+    }
+    std::vector<Peer*> losers;
+    for (const Nid& nid : address.nids) {
+        if (PeerNid* known = give(*peer, nid, losers)) known->is_configured = true;
+    }
+    peer->paths.rebuild();
+    for (Peer* loser : losers) after_loss(*loser);
+    return {};
+}
+
+PeerNid* PeerTable::give(Peer& peer, const Nid& nid, std::vector<Peer*>& losers) {
+    if (PeerNid* known = peer.find_nid(nid)) return known;
+    if (core_.self.is({nid, peer.pid})) return nullptr;
+    PeerNid given{.nid = nid};
+    if (Peer* holder = find(nid, peer.pid)) {
+        if (holder->is_discovered() && holder->lists(nid)) return nullptr;
+        given = *holder->find_nid(nid);
+        given.is_listed = false;
+        unbind(*holder, nid);
+        if (std::ranges::find(losers, holder) == losers.end()) losers.push_back(holder);
+    }
+    by_nid_.emplace(wire::to_abi(nid, peer.pid), &peer);
+    return &peer.nids.emplace_back(given);
+}
+
+void PeerTable::adopt(Peer& peer, const wire::PingBuffer& buffer, const Nid& via) {
+    const Config& config = core_.config;
+    const bool is_first = std::exchange(peer.sequence, std::max(buffer.sequence, 1U)) == 0;
+    if (peer.is_self) return;
+    peer.is_multi_rail = buffer.multi_rail;
+    peer.uses_all_nids = buffer.multi_rail && buffer.discovery && config.multi_rail && config.discovery;
+    // To a plain node from before multi-rail, and to us if we are one, each NID is a host of its own.
+    const bool is_one_node = !peer.is_plain || (buffer.multi_rail && config.multi_rail);
+
+    std::vector<Peer*> losers{&peer};
+    for (PeerNid& known : peer.nids) known.is_listed = false;
+    for (std::size_t position = 0; position < buffer.entries.size(); ++position) {
+        const Nid& nid = buffer.entries[position].nid;
+        if (PeerNid* known = is_one_node || nid == via ? give(peer, nid, losers) : nullptr) {
+            known->is_listed = true;
+            known->position = static_cast<std::uint8_t>(position);
+        }
+    }
+    if (PeerNid* known = give(peer, via, losers)) known->is_listed = known->is_named = true;
+    if (is_first)
+        peer.primary =
+            is_one_node && peer.lists(buffer.address().nids.front()) ? buffer.address().nids.front() : via;
+
+    // What an earlier incarnation listed says nothing about this one.
+    for (const PeerNid& known : std::vector{peer.nids}) {
+        if (!known.is_listed && !known.is_configured && (is_first || peer.nids.size() > most_nids))
+            unbind(peer, known.nid);
+    }
+    for (Peer* loser : losers) after_loss(*loser);
+}
+
+void PeerTable::unbind(Peer& peer, const Nid& nid) {
+    if (std::erase_if(peer.nids, [&](const PeerNid& known) { return known.nid == nid; }) > 0) {
+        by_nid_.erase(wire::to_abi(nid, peer.pid));
+    }
+}
+
+void PeerTable::after_loss(Peer& peer) {
+    if (peer.nids.empty() && peer.is_discovered()) peer.end_association(Errc::peer_gone);
+    peer.paths.rebuild();
+    peer.initiator.hand_on_strays();
+    peer.handshake.hand_on_strays();
+    if (peer.nids.empty()) remove(peer);
+}
+
+void PeerTable::take_nid_from(Peer& peer, const Nid& nid) {
+    unbind(peer, nid);
+    after_loss(peer);
+}
+
+Peer* PeerTable::split_off(Peer& peer, const Nid& nid) {
+    const Pid pid = peer.pid;
+    take_nid_from(peer, nid);
+    return find_or_add({nid, pid});
+}
+
+wire::Tag PeerTable::enrol(Peer& peer, Incarnation incarnation) {
+    wire::Tag tag{std::exchange(has_drawn_a_tag_, true) ? 0 : core_.limits.first_tag};
+    while (tag == wire::Tag::none || has_tag(tag))
+        tag = wire::Tag{static_cast<std::uint32_t>(core_.random.next())};
+    tags_.insert(tag);
+    by_incarnation_[incarnation] = &peer;
+    return tag;
+}
+
+void PeerTable::strike_off(Peer& peer) {
+    tags_.erase(peer.association.my_tag);
+    by_incarnation_.erase(peer.terms().mine);
+}
+
+void PeerTable::remove(Peer& peer) {
+    while (!peer.nids.empty()) unbind(peer, Nid{peer.nids.back().nid});
+    peer.initiator.end_all(Errc::peer_gone, false);
+    peer.paths.retire_all();
+    peer.stop_expiring();
+    move_to(removed_, peer);
+    --count_;
+}
+
+void PeerTable::sweep() {
+    removed_.clear_and_dispose([](Peer* peer) { delete peer; });
+}
+
+}  // namespace railyard::engine

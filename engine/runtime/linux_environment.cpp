@@ -1,0 +1,70 @@
+// A node on this host: its clock, its descriptors and its plugins.
+#include <random>
+
+#include "engine/drivers/loader.hpp"
+#include "engine/runtime/environment.hpp"
+#include "platform/links.hpp"
+#include "platform/poller.hpp"
+#include "platform/signal.hpp"
+
+namespace railyard {
+namespace {
+
+class LinuxEnvironment final : public engine::Environment, private ry_watcher {
+public:
+    static Result<std::unique_ptr<engine::Environment>> create() {
+        auto poller = platform::Poller::create();
+        if (!poller) return poller.error();
+        auto signal = platform::Signal::create();
+        if (!signal) return signal.error();
+        auto environment = std::make_unique<LinuxEnvironment>(*std::move(poller), *std::move(signal));
+        if (environment->watch(environment->signal_.descriptor(), RY_READABLE, environment.get()) != RY_OK) {
+            return platform::system_error("watching the node's wake-up signal");
+        }
+        return std::unique_ptr<engine::Environment>{std::move(environment)};
+    }
+
+    LinuxEnvironment(platform::Poller poller, platform::Signal signal)
+        : ry_watcher{[](ry_watcher* self, std::uint32_t) {
+              static_cast<LinuxEnvironment*>(self)->signal_.clear();
+          }},
+          poller_{std::move(poller)},
+          signal_{std::move(signal)} {}
+
+    TimePoint now() override { return std::chrono::steady_clock::now(); }
+    std::uint64_t entropy() override {
+        std::random_device device;
+        return std::uint64_t{device()} << 32U | device();
+    }
+    std::vector<std::string> interface_names() override { return platform::interface_names(); }
+
+    ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override {
+        return poller_.watch(descriptor, events, watcher);
+    }
+    void wait(Duration longest) override { poller_.wait(longest); }
+    void wake() override { signal_.raise(); }
+    int descriptor() override { return poller_.descriptor(); }
+
+private:
+    platform::Poller poller_;
+    platform::Signal signal_;
+};
+
+}  // namespace
+
+Result<Node> Node::start(const Config& config, NodeOptions options) {
+    auto environment = LinuxEnvironment::create();
+    if (!environment) return environment.error();
+    std::vector<engine::Driver> drivers;
+    for (const engine::Plugin& plugin :
+         engine::load_plugins(engine::plugin_folders(options.plugin_folders))) {
+        if (plugin.driver) {
+            drivers.push_back(*plugin.driver);
+        } else if (options.log) {
+            options.log(LogLevel::warning, plugin.driver.error().to_string());
+        }
+    }
+    return engine::start_node(config, std::move(options), *std::move(environment), std::move(drivers));
+}
+
+}  // namespace railyard

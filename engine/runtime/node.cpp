@@ -1,0 +1,171 @@
+// The public face of a node, and of its regions.
+#include "railyard/node.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "engine/runtime/runtime.hpp"
+
+namespace railyard {
+
+using engine::Engine;
+using engine::Runtime;
+
+namespace {
+
+/// What `action` gives, when run on the loop.
+template <typename Action>
+auto on_loop(Runtime& runtime, const Action& action) {
+    std::optional<decltype(action(std::declval<Engine&>()))> result;
+    runtime.call([&](Engine& engine) { result.emplace(action(engine)); });
+    return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): call() waits for it.
+}
+
+Error ping_error(Errc code, const std::string& peer) {
+    Error error{code, fmt::format("no answer from {}: {}", peer, describe(code))};
+    if (code == Errc::no_route) error.cure = "name one of its NIDs on a net that this node has";
+    if (code == Errc::peer_refused) error.cure = "check that it is running, and that this is its PID";
+    if (code == Errc::timed_out) error.cure = "check the NID, the cables and any firewall between the hosts";
+    return error;
+}
+
+Result<PingReply> inquire(Runtime& runtime, const PeerId& peer, Duration timeout, bool discovers) {
+    if (runtime.is_on_loop()) {
+        return Error{Errc::invalid_argument, "ping and discover wait, which an event handler must not"};
+    }
+    const auto mailbox = runtime.open({}, {});
+    PingReply reply;
+    runtime.call([&](Engine& engine) {
+        if (mailbox->is_closing) return;
+        engine::Core& core = engine.core();
+        const TimePoint deadline = engine::after(core.now, std::max(timeout, Duration::zero()));
+        core.peers.route(
+            engine::Inquiry::make({*mailbox, Ticket{1}, 0}, core.timers, deadline, peer, discovers, reply));
+    });
+    auto event = runtime.wait(*mailbox, Duration::max());
+    while (event && !event->is_final()) event = runtime.wait(*mailbox, Duration::max());
+    runtime.close(*mailbox);
+    if (event && event->ok()) return reply;
+    return ping_error(event ? event->error : Errc::shut_down, peer.to_string(runtime.constants().net_types));
+}
+
+}  // namespace
+
+Result<Node> engine::start_node(const Config& config, NodeOptions options,
+                                std::unique_ptr<Environment> environment, std::vector<Driver> drivers,
+                                const Limits& limits) {
+    auto runtime = std::make_shared<Runtime>(config, std::move(options), std::move(environment),
+                                             std::move(drivers), limits);
+    if (auto started = runtime->start(); !started) return started.error();
+    return Node{std::move(runtime)};
+}
+
+Node::Node(std::shared_ptr<Runtime> runtime) : runtime_{std::move(runtime)} {}
+
+Node& Node::operator=(Node&& other) noexcept {
+    if (this != &other) {
+        stop();
+        runtime_ = std::move(other.runtime_);
+    }
+    return *this;
+}
+
+Node::~Node() { stop(); }
+
+void Node::stop() {
+    if (runtime_ != nullptr) runtime_->stop();
+}
+
+Address Node::address() const {
+    return on_loop(*runtime_, [](Engine& engine) { return engine.core().self.ping_buffer().address(); });
+}
+
+Incarnation Node::incarnation() const { return runtime_->constants().self.incarnation(); }
+NetTypes Node::net_types() const { return runtime_->constants().net_types; }
+TimePoint Node::now() const { return runtime_->environment().now(); }
+DrivenBy Node::driven_by() const { return runtime_->driven_by(); }
+
+Endpoint Node::open(EndpointOptions options) { return open({}, options); }
+
+Endpoint Node::open(EventHandler handler, EndpointOptions options) {
+    return Endpoint{runtime_, runtime_->open(std::move(handler), options)};
+}
+
+Result<PeerId> Node::add_peer(const Address& address) {
+    const auto added = on_loop(*runtime_, [&](Engine& engine) -> Result<void> {
+        if (engine.has_stopped()) return Error{Errc::shut_down, "the node has stopped"};
+        return engine.core().peers.configure(address);
+    });
+    if (!added) return added.error();
+    return PeerId{address.nids.front(), address.pid};
+}
+
+Result<PeerId> Node::add_peer(std::string_view address) {
+    const auto parsed = Address::parse(address, net_types());
+    if (!parsed) return parsed.error();
+    return add_peer(*parsed);
+}
+
+Result<void> Node::set_lazy(Portal portal, bool lazy) {
+    const auto number = static_cast<unsigned>(portal);
+    if (number == 0 || number >= wire::portal_count) {
+        return Error{Errc::invalid_argument, fmt::format("there is no portal {} for users", number),
+                     "use one of 1 to 63"};
+    }
+    runtime_->call([&](Engine& engine) { engine.core().portals.set_lazy(portal, lazy); });
+    return {};
+}
+
+Result<Region> Node::register_memory(std::span<std::byte> memory) {
+    if (memory.empty()) return Error{Errc::invalid_argument, "a region must have at least one byte"};
+    const auto id = on_loop(*runtime_, [&](Engine& engine) { return engine.core().regions.add(memory); });
+    if (!id) return id.error();
+    return Region{runtime_, memory, *id};
+}
+
+Result<PingReply> Node::ping(const PeerId& peer, Duration timeout) {
+    return inquire(*runtime_, peer, timeout, false);
+}
+
+Result<PingReply> Node::discover(const PeerId& peer, Duration timeout) {
+    return inquire(*runtime_, peer, timeout, true);
+}
+
+NodeStatus Node::status() const {
+    return on_loop(*runtime_, [](Engine& engine) { return engine.status(); });
+}
+
+bool Node::progress() { return runtime_->progress(); }
+int Node::descriptor() const { return runtime_->environment().descriptor(); }
+TimePoint Node::next_deadline() { return runtime_->next_deadline(); }
+
+Region::Region(std::shared_ptr<Runtime> runtime, std::span<std::byte> bytes, RegionId id)
+    : runtime_{std::move(runtime)}, bytes_{bytes}, id_{id} {}
+
+Region& Region::operator=(Region&& other) noexcept {
+    Region taken{std::move(other)};
+    std::swap(runtime_, taken.runtime_);
+    std::swap(bytes_, taken.bytes_);
+    std::swap(id_, taken.id_);
+    return *this;
+}
+
+Region::~Region() {
+    if (runtime_ == nullptr) return;
+    runtime_->call([this](Engine& engine) {
+        engine.core().regions.release(id_);
+        engine.core().regions.sweep();
+    });
+}
+
+Buffer Region::part(Bytes offset, Bytes length) const {
+    const Bytes size{bytes_.size()};
+    if (offset > size || length > size - offset) {
+        throw std::out_of_range{fmt::format("{} bytes at {} are not inside a region of {}", length.count(),
+                                            offset.count(), size.count())};
+    }
+    return Buffer{Buffer::Segment{bytes_.subspan(offset.count(), length.count()), id_}};
+}
+
+}  // namespace railyard

@@ -1,0 +1,126 @@
+// Drives an engine, and stands between it and the user's threads.
+//
+// "The loop" is whichever thread is driving: the node's own, or the caller's for the length of a call. Only
+// it touches the engine. Other threads queue what they want, and wait to be told.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "engine/runtime/mailbox.hpp"
+
+namespace railyard::engine {
+
+struct AlarmCall {
+    Duration delay;
+    std::uint64_t user;
+};
+
+class Runtime final : private Submissions {
+public:
+    Runtime(const Config& config, NodeOptions options, std::unique_ptr<Environment> environment,
+            std::vector<Driver> drivers, const Limits& limits);
+    Runtime(const Runtime&) = delete;
+    Runtime& operator=(const Runtime&) = delete;
+    ~Runtime() = default;
+
+    Result<void> start();
+    void stop();
+
+    [[nodiscard]] std::shared_ptr<Mailbox> open(EventHandler handler, const EndpointOptions& options);
+    void close(Mailbox& mailbox);
+    /// For a Put, a Get, a Post or an AlarmCall.
+    template <typename Call>
+    Result<Ticket> submit(Mailbox& mailbox, Call call);
+    void cancel(Mailbox& mailbox, Ticket ticket);
+    [[nodiscard]] std::optional<Event> wait(Mailbox& mailbox, Duration timeout);
+
+    /// Runs `action` on the loop, after all earlier submissions, and waits for it.
+    void call(const std::function<void(Engine&)>& action);
+
+    bool progress();
+    [[nodiscard]] TimePoint next_deadline();
+
+    [[nodiscard]] bool is_on_loop() const {
+        return driver_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+    }
+    [[nodiscard]] DrivenBy driven_by() const { return driven_by_; }
+    [[nodiscard]] Environment& environment() { return *environment_; }
+    /// What never changes after the start may be read from any thread.
+    [[nodiscard]] const Core& constants() { return engine_.core(); }
+
+private:
+    struct Cancel {};
+    struct Action {
+        const std::function<void(Engine&)>* run;
+        std::atomic<bool>* is_done;
+    };
+    struct Command {
+        Mailbox* mailbox;
+        Ticket ticket;
+        TimePoint submitted;
+        std::variant<Put, Get, Post, AlarmCall, Cancel> call;
+    };
+    /// A thread that waits for the loop to do something, or to be free.
+    struct Waiter : Link<> {
+        const void* topic = nullptr;
+        std::condition_variable signal;
+    };
+
+    void carry_out() override;
+    void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Put& put);
+    void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Get& get);
+    void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Post& post);
+    void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const AlarmCall& alarm);
+    static void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, Cancel cancel);
+    void run_actions();
+    void rouse_loop();
+
+    void run();
+    bool turn(Duration longest_wait);
+    [[nodiscard]] Duration prepare_to_sleep();
+    void deliver_events();
+    void finish_closing();
+    void close_from_handler(Mailbox& mailbox);
+
+    bool enter();
+    void leave_loop();
+    /// Drives the loop if nobody else does; otherwise sleeps until `topic` is published. False at `until`.
+    bool await(const void* topic, const std::function<bool()>& is_done, TimePoint until = never);
+    void sleep_on(const void* topic, const std::function<bool()>& is_done, TimePoint until);
+    void publish(const void* topic);
+
+    std::unique_ptr<Environment> environment_;
+    Engine engine_;
+    DrivenBy driven_by_;
+    std::thread thread_;
+    std::atomic<std::thread::id> driver_{};
+    std::atomic<bool> is_asleep_ = false;
+    std::atomic<bool> has_stopped_ = false;
+
+    std::mutex mutex_;  // Guards the next five. The loop takes it only when a flag says that there is cause.
+    std::vector<Command> commands_;
+    std::vector<Action> actions_;
+    std::vector<std::shared_ptr<Mailbox>> mailboxes_;
+    List<Waiter> waiters_;
+    bool is_stopping_ = false;
+    std::atomic<bool> has_commands_ = false;
+    std::atomic<bool> has_actions_ = false;
+    std::atomic<int> waiter_count_ = 0;
+    std::mutex stop_mutex_;
+
+    // The loop's own.
+    std::vector<Command> taken_commands_;
+    std::vector<Notification> taken_events_;
+    bool has_closing_ = false;
+    bool needs_turn_ = false;  ///< An action has run outside a turn.
+};
+
+}  // namespace railyard::engine

@@ -1,0 +1,207 @@
+// The user's calls: carried out at once on the loop, and queued for it from any other thread.
+#include <algorithm>
+
+#include "engine/base/alarm.hpp"
+#include "engine/runtime/runtime.hpp"
+
+namespace railyard::engine {
+namespace {
+
+Error closed_error() { return {Errc::shut_down, "the endpoint is closed, or its node has stopped"}; }
+
+Error full_error() {
+    return {Errc::queue_full, "the endpoint has as many operations and buffers pending as it may",
+            "take some of its events first, or raise EndpointOptions::max_pending"};
+}
+
+}  // namespace
+
+std::shared_ptr<Mailbox> Runtime::open(EventHandler handler, const EndpointOptions& options) {
+    auto mailbox = std::make_shared<Mailbox>(engine_.core().outbox, std::move(handler), options);
+    const std::scoped_lock lock{mutex_};
+    if (is_stopping_) {
+        mailbox->is_closing = mailbox->is_closed = true;
+    } else {
+        mailboxes_.push_back(mailbox);
+    }
+    return mailbox;
+}
+
+template <typename Call>
+Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) {
+    if (is_on_loop()) {
+        if (mailbox.is_closing) return closed_error();
+        const auto ticket = mailbox.issue_ticket();
+        if (!ticket) return full_error();
+        carry_out();
+        carry_out(mailbox, *ticket, engine_.core().now, call);
+        return *ticket;
+    }
+    const TimePoint now = environment_->now();
+    std::unique_lock lock{mutex_};
+    if (mailbox.is_closing) return closed_error();
+    const auto ticket = mailbox.issue_ticket();
+    if (!ticket) return full_error();
+    commands_.push_back({&mailbox, *ticket, now, std::move(call)});
+    has_commands_ = true;
+    lock.unlock();
+    rouse_loop();
+    return *ticket;
+}
+
+template Result<Ticket> Runtime::submit(Mailbox&, Put);
+template Result<Ticket> Runtime::submit(Mailbox&, Get);
+template Result<Ticket> Runtime::submit(Mailbox&, Post);
+template Result<Ticket> Runtime::submit(Mailbox&, AlarmCall);
+
+void Runtime::cancel(Mailbox& mailbox, Ticket ticket) {
+    if (is_on_loop()) {
+        carry_out();
+        mailbox.cancel(ticket);
+        return;
+    }
+    {
+        const std::scoped_lock lock{mutex_};
+        if (mailbox.is_closing) return;
+        commands_.push_back({&mailbox, ticket, {}, Cancel{}});
+        has_commands_ = true;
+    }
+    rouse_loop();
+}
+
+void Runtime::carry_out() {
+    if (!has_commands_.load(std::memory_order_acquire)) return;
+    {
+        const std::scoped_lock lock{mutex_};
+        taken_commands_.swap(commands_);
+        has_commands_.store(false, std::memory_order_relaxed);
+    }
+    for (const Command& command : taken_commands_) {
+        std::visit(
+            [&](const auto& call) { carry_out(*command.mailbox, command.ticket, command.submitted, call); },
+            command.call);
+    }
+    taken_commands_.clear();
+}
+
+void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Put& put) {
+    Core& core = engine_.core();
+    core.operations.make(core, Owner{mailbox, ticket, put.user}, put).start(submitted, put.timeout);
+}
+
+void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Get& get) {
+    Core& core = engine_.core();
+    core.operations.make(core, Owner{mailbox, ticket, get.user}, get).start(submitted, get.timeout);
+}
+
+void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint /*submitted*/, const Post& post) {
+    engine_.core().portals.post({mailbox, ticket, post.user}, post);
+}
+
+void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const AlarmCall& alarm) {
+    Alarm::start({mailbox, ticket, alarm.user}, engine_.core().timers, after(submitted, alarm.delay));
+}
+
+void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint /*submitted*/, Cancel /*cancel*/) {
+    mailbox.cancel(ticket);
+}
+
+void Runtime::call(const std::function<void(Engine&)>& action) {
+    if (is_on_loop()) {
+        carry_out();
+        action(engine_);
+        return;
+    }
+    std::atomic<bool> is_done = false;
+    {
+        const std::scoped_lock lock{mutex_};
+        actions_.push_back({&action, &is_done});
+        has_actions_ = true;
+    }
+    while (!is_done) {
+        if (enter()) {
+            engine_.core().now = environment_->now();
+            run_actions();
+            leave_loop();
+        }
+        // Whoever sleeps, in the loop or on its descriptor, has something new to do.
+        rouse_loop();
+        if (!is_done) sleep_on(&is_done, [&] { return is_done.load(); }, never);
+    }
+}
+
+void Runtime::run_actions() {
+    if (!has_actions_.load(std::memory_order_acquire)) return;
+    std::vector<Action> taken;
+    {
+        const std::scoped_lock lock{mutex_};
+        taken.swap(actions_);
+        has_actions_ = false;
+    }
+    carry_out();
+    needs_turn_ = true;
+    for (const Action& action : taken) {
+        (*action.run)(engine_);
+        *action.is_done = true;
+        publish(action.is_done);
+    }
+}
+
+std::optional<Event> Runtime::wait(Mailbox& mailbox, Duration timeout) {
+    if (auto event = mailbox.take(); event || is_on_loop()) return event;
+    const TimePoint until = after(environment_->now(), timeout);
+    while (await(&mailbox, [&] { return mailbox.has_event() || mailbox.is_closed; }, until)) {
+        const bool was_closed = mailbox.is_closed;
+        if (auto event = mailbox.take(); event || was_closed) return event;
+    }
+    return std::nullopt;
+}
+
+void Runtime::close(Mailbox& mailbox) {
+    if (mailbox.is_closed) return;
+    {
+        const std::scoped_lock lock{mutex_};
+        mailbox.is_closing = true;
+    }
+    call([&](Engine&) {
+        has_closing_ = true;
+        mailbox.cancel_all(Errc::cancelled);
+    });
+    if (is_on_loop()) {
+        close_from_handler(mailbox);
+    } else {
+        await(&mailbox, [&] { return mailbox.is_closed.load(); });
+    }
+}
+
+/// Handlers run outside the engine, so it can be turned from here until the fences are done.
+void Runtime::close_from_handler(Mailbox& mailbox) {
+    mailbox.mute();
+    while (!mailbox.is_idle()) {
+        engine_.flush();
+        environment_->wait(engine_.core().fence_time / 16);
+        engine_.core().now = environment_->now();
+        engine_.poll();
+    }
+}
+
+void Runtime::stop() {
+    const std::scoped_lock one_at_a_time{stop_mutex_};
+    if (has_stopped_ && !thread_.joinable()) return;
+    std::vector<std::shared_ptr<Mailbox>> open;
+    {
+        const std::scoped_lock lock{mutex_};
+        is_stopping_ = true;
+        open = mailboxes_;
+        for (const auto& mailbox : open) mailbox->is_closing = true;
+    }
+    call([&](Engine& engine) {
+        has_closing_ = true;
+        for (const auto& mailbox : open) mailbox->cancel_all(Errc::shut_down);
+        engine.begin_stop();
+    });
+    await(this, [&] { return has_stopped_.load(); });
+    if (thread_.joinable()) thread_.join();
+}
+
+}  // namespace railyard::engine
