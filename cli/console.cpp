@@ -15,9 +15,10 @@ namespace {
 
 constexpr int patience_ms = 500;
 
-std::size_t terminal_rows() {
+winsize terminal_size() {
     winsize size{};
-    return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row != 0 ? size.ws_row : 24;
+    if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row != 0 && size.ws_col != 0) return size;
+    return {24, 80, 0, 0};
 }
 
 }  // namespace
@@ -40,7 +41,10 @@ void Console::print(std::string_view line) {
 void Console::show_panel(std::vector<std::string> lines) {
     const std::scoped_lock lock{mutex_};
     panel_ = std::move(lines);
-    panel_.resize(std::min(panel_.size(), terminal_rows() - 1));  // What scrolls away cannot be erased.
+    // A line that wraps or scrolls away could not be erased.
+    const winsize size = terminal_size();
+    panel_.resize(std::min<std::size_t>(panel_.size(), size.ws_row - 1U));
+    for (std::string& line : panel_) line.resize(std::min<std::size_t>(line.size(), size.ws_col - 1U));
     redraw("");
 }
 
@@ -51,8 +55,7 @@ bool Console::redraw(const std::string& above) {
         rows_drawn_ = 0;
     }
     std::string text = rows_drawn_ == 0 ? above : fmt::format("\r\x1b[{}A\x1b[J{}", rows_drawn_, above);
-    // With wrapping off, each line takes one row however narrow the terminal is.
-    for (const std::string& line : panel_) text += fmt::format("\x1b[?7l{}\x1b[?7h\n", line);
+    for (const std::string& line : panel_) text += line + "\n";
     if (!write(text)) return false;
     rows_drawn_ = panel_.size();
     return true;
