@@ -13,11 +13,9 @@ struct Message;
 /// The part of the plugin that has a message now.
 class Holder {
 public:
+    virtual ~Holder() = default;
     /// As ry_lnd::fence.
     virtual void fence(Message& message) = 0;
-
-protected:
-    ~Holder() = default;
 };
 
 struct Message
