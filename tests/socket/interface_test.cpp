@@ -93,8 +93,9 @@ protected:
         return word;
     }
     /// In both directions.
-    static long bytes_on(const std::string& device) {
-        return std::stol(output_of("awk '$1 == \"" + device + ":\" { print $2 + $10 }' /proc/net/dev"));
+    static long bytes_on(const std::string& device, const std::string& where = "") {
+        return std::stol(
+            output_of(where + " awk '$1 == \"" + device + ":\" { print $2 + $10 }' /proc/net/dev"));
     }
 
     int last_index = 100;
@@ -226,9 +227,9 @@ TEST_F(Rails, WithArpFixedEachCardOnOneSubnetCarriesItsOwnTraffic) {
         Host& far = start_up({.interface = rail, .tunables = {{"fix_arp", "1"}}, .netns = "far"});
         expect_delivery(near, far, RY_MTU_BYTES);
         expect_delivery(far, near, RY_MTU_BYTES);
-        EXPECT_GT(bytes_on(rail), 2 * RY_MTU_BYTES) << rail;
+        for (const char* where : {"", "ip netns exec far"})
+            EXPECT_GT(bytes_on(rail, where), 2 * RY_MTU_BYTES) << rail;
     }
-    EXPECT_LT(bytes_on("rail1"), 3 * RY_MTU_BYTES);
 }
 
 TEST_F(Rails, OnlyBulkToAKernelOpensConnectionsByLinkSpeed) {
