@@ -260,12 +260,15 @@ TEST_F(Rails, SilenceIsTimedFromTheFirstByteThatIsNotConfirmed) {
         if (is_dialling) near.reset(far.self());
         const auto sent = std::chrono::steady_clock::now();
         near.send(far.self(), pattern(2000));
+        const auto written = std::chrono::steady_clock::now();
         // Neither later writes nor TCP's own repeats start the time anew.
         run_until([&] {
-            near.send(far.self(), pattern(2000));
+            near.send(far.self(), pattern(1000));
             return silence() > 300ms;
         });
+        const Duration least = std::chrono::steady_clock::now() - written - 20ms;  // TCP counts in jiffies.
         const Duration reported = silence();
+        EXPECT_GE(reported, least);
         EXPECT_LE(reported, std::chrono::steady_clock::now() - sent + 1ms);
     }
 }
@@ -273,7 +276,7 @@ TEST_F(Rails, SilenceIsTimedFromTheFirstByteThatIsNotConfirmed) {
 TEST_F(Rails, AStoppedProcessIsNotSilence) {
     add_rail1();
     Host& near = start_up({.interface = "rail1", .tunables = {{"tx_buffer_size", "65536"}}});
-    Host& far = start_up({.interface = "rail1", .netns = "far"});
+    Host& far = start_up({.interface = "rail1", .tunables = {{"rx_buffer_size", "65536"}}, .netns = "far"});
     const auto expect_silence_ends_for_good = [&] {
         auto last_silent = std::chrono::steady_clock::now();
         run_until([&] {
@@ -286,7 +289,8 @@ TEST_F(Rails, AStoppedProcessIsNotSilence) {
     near.send(far.self(), pattern(1));
     expect_silence_ends_for_good();
     far.is_stopped = false;
-    expect_delivery(near, far);
+    near.send(far.self(), pattern(2000));
+    run_until([&] { return far.received() == 2; });
 
     far.is_stopped = true;
     const Parcel& stuck = near.send(far.self(), pattern(RY_MTU_BYTES));
