@@ -262,8 +262,12 @@ TEST_F(Rails, SilenceIsTimedFromTheFirstByteThatIsNotConfirmed) {
         near.send(far.self(), pattern(2000));
         const auto written = std::chrono::steady_clock::now();
         // Neither later writes nor TCP's own repeats start the time anew.
+        auto next_write = written;
         run_until([&] {
-            near.send(far.self(), pattern(1000));
+            if (std::chrono::steady_clock::now() > next_write) {
+                near.send(far.self(), pattern(1000));
+                next_write += 5ms;
+            }
             return silence() > 300ms;
         });
         const Duration least = std::chrono::steady_clock::now() - written - 20ms;  // TCP counts in jiffies.
