@@ -1,0 +1,3 @@
+railyard_test(policy LABEL unit
+  SOURCES policy_test.cpp
+  LINKS railyard_selection railyard_health)
