@@ -6,7 +6,11 @@
 
 namespace railyard::stream {
 
-Result<void> check(const Node& /*node*/, const StreamOptions& options) {
+Result<void> check(const Node& node, const StreamOptions& options) {
+    if (node.driven_by() != DrivenBy::own_thread) {
+        return Error{Errc::not_supported, "streams need a node that runs on a thread of its own",
+                     "start the node with DrivenBy::own_thread"};
+    }
     if (!is_window(options.window)) {
         return Error{Errc::invalid_argument,
                      fmt::format("a stream cannot have a window of {} bytes", options.window.count()),
