@@ -1,0 +1,6 @@
+foreach(example message_receive message_send rpc_client rpc_server)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE railyard::railyard)
+  # Beside bin/, so that they find the plugins in ../lib/railyard.
+  set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
