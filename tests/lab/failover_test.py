@@ -1,0 +1,83 @@
+"""A stream stays whole while its rails fail, come back and change."""
+
+import time
+
+from harness import LabTest, Transfer, lab
+
+
+class Failover(LabTest):
+    def survive(self, *faults: tuple[int, str, str]) -> None:
+        """Each is a rail, the command that breaks it, and the one that repairs it."""
+        transfer = Transfer(self)
+        transfer.await_traffic(0, 1)
+        for rail, fail, repair in faults:
+            lab(fail)
+            transfer.await_progress()
+            lab(repair)
+            transfer.await_traffic(rail)
+        transfer.finish_intact()
+
+    def test_a_cable_is_pulled_at_either_host(self) -> None:
+        self.survive((0, "carrier a 0 down", "carrier a 0 up"), (1, "carrier b 1 down", "carrier b 1 up"))
+
+    def test_either_rail_drops_everything(self) -> None:
+        self.survive((0, "blackhole 0 on", "blackhole 0 off"), (1, "blackhole 1 on", "blackhole 1 off"))
+
+    def test_a_rail_slows_or_loses_frames(self) -> None:
+        self.survive((0, "rate 0 10mbit", "rate 0 200mbit"), (1, "loss 1 5", "loss 1 0"))
+
+    def test_a_stream_ends_on_the_rail_that_it_did_not_dial(self) -> None:
+        transfer = Transfer(self)
+        transfer.await_traffic(0, 1)
+        lab("blackhole 0 on")
+        self.assertGreater(transfer.finish_intact()["paths_blamed"], 0)
+
+    def test_all_rails_are_dead_for_a_while(self) -> None:
+        transfer = Transfer(self)
+        transfer.await_traffic(0, 1)
+        lab("blackhole 0 on")
+        lab("carrier a 1 down")
+        time.sleep(3)  # The outage.
+        lab("carrier a 1 up")
+        transfer.await_progress()
+        lab("blackhole 0 off")
+        transfer.await_traffic(0)
+        transfer.finish_intact()
+
+    def test_an_outage_past_the_timeout_fails_both_ends(self) -> None:
+        transfer = Transfer(self, "198.18.0.2@tcp", "--timeout", "2")
+        transfer.await_progress()
+        lab("blackhole 0 on")
+        lab("blackhole 1 on")
+        for end in transfer.sender, transfer.receiver:
+            self.assertEqual(end.process.wait(30), 1)
+            self.assertIn("has not answered on any rail for 2 s", end.errors())
+
+    def test_the_first_rail_is_dead_before_the_start(self) -> None:
+        lab("blackhole 0 on")
+        transfer = Transfer(self, "198.18.0.2@tcp,198.18.1.2@tcp")
+        transfer.await_progress()
+        lab("blackhole 0 off")
+        transfer.await_traffic(0)
+        transfer.finish_intact()
+
+    def test_an_interface_appears_later(self) -> None:
+        for host in "ab":
+            lab(f"exec {host} ip link set rail1 down name spare")
+        transfer = Transfer(self)
+        transfer.await_progress()
+        for host in "ab":
+            lab(f"exec {host} ip link set spare name rail1")
+            lab(f"exec {host} ip link set rail1 up")
+        transfer.await_traffic(1)
+        transfer.finish_intact()
+
+    def test_an_interface_changes_its_address(self) -> None:
+        transfer = Transfer(self)
+        transfer.await_traffic(0, 1)
+        for host, rail, address in ("a", 1, "198.18.1.11"), ("b", 0, "198.18.0.12"):
+            lab(f"exec {host} ip address flush dev rail{rail}")
+            transfer.await_progress()
+            lab(f"exec {host} ip address add {address}/24 dev rail{rail}")
+            transfer.await_traffic(rail)
+        transfer.finish_intact()

@@ -1,0 +1,146 @@
+"""Real programs on the two hosts of a raillab. Run its users through lab/private."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RAILYARD_BINARY_DIR", ROOT / "build"))
+RAILLAB = str(ROOT / "lab/raillab")
+NETWORKS = "tcp(rail0,rail1)"
+PATIENCE = 50  # seconds; only a test that fails ever waits so long
+MIB = 1 << 20
+PATTERN = random.Random(1).randbytes(1_048_583)  # a prime, so that a misplaced chunk never lines up
+UNPRIVILEGED = ("setpriv", "--bounding-set=-all", "--inh-caps=-all")
+
+
+def lab(command: str) -> str:
+    return subprocess.run([RAILLAB, *command.split()], check=True, text=True, stdout=subprocess.PIPE).stdout
+
+
+def received_on(rail: int) -> int:
+    return next(int(row.split()[3]) for row in lab("bytes").splitlines() if row.startswith(f"b rail{rail} "))
+
+
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting until {what}")
+        time.sleep(0.02)
+
+
+class Program:
+    """A process on one host, with pipes for its standard input and output."""
+
+    def __init__(self, host: str, *command: str | Path) -> None:
+        self.log = tempfile.NamedTemporaryFile("a")
+        self.process = subprocess.Popen(
+            [RAILLAB, "exec", host, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log
+        )
+        assert self.process.stdin and self.process.stdout
+        self.input, self.output = self.process.stdin, self.process.stdout
+
+    def errors(self) -> str:
+        return Path(self.log.name).read_text()
+
+    def word_after(self, words: str) -> str:
+        """Waits until it logs them."""
+        wait_until(lambda: words in self.errors() or self.process.poll() is not None, f"it says '{words}'")
+        return self.errors().split(words)[1].split()[0]
+
+    def finish(self, last_input: bytes = b"") -> tuple[int, bytes]:
+        output, _ = self.process.communicate(last_input, PATIENCE)
+        return self.process.returncode, output
+
+    def peak_resident(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        sys.stderr.write(self.errors())  # ctest shows it if the test fails.
+        self.log.close()
+
+
+class LabTest(unittest.TestCase):
+    def setUp(self) -> None:
+        lab("up 200mbit 200mbit")
+        self.addCleanup(lab, "down")
+
+    def start(self, host: str, *command: str | Path) -> Program:
+        program = Program(host, *command)
+        self.addCleanup(program.end)
+        return program
+
+
+class Transfer:
+    """An endless `railyard send` from host a to `railyard recv` on host b, with every byte checked."""
+
+    def __init__(self, test: LabTest, peer: str = "198.18.0.2@tcp", *options: str) -> None:
+        self.test = test
+        self.sent = self.received = 0
+        self.intact = self.feeding = True
+        self.reading = threading.Event()
+        self.reading.set()
+
+        railyard, node = BUILD / "bin/railyard", ("--networks", NETWORKS, *options)
+        self.receiver = test.start("b", railyard, "recv", *node)
+        self.receiver.word_after("listening on")
+        self.sender = test.start("a", railyard, "send", "--json", *node, peer)
+        self.threads = [threading.Thread(target=job, daemon=True) for job in (self._feed, self._check)]
+        for thread in self.threads:
+            thread.start()
+
+    def _feed(self) -> None:
+        pattern = memoryview(PATTERN)
+        try:
+            while self.feeding:
+                self.sent += os.write(self.sender.input.fileno(), pattern[self.sent % len(PATTERN):])
+        except BrokenPipeError:
+            pass
+        self.sender.input.close()
+
+    def _check(self) -> None:
+        twice = PATTERN * 2
+        while self.reading.wait() and (data := os.read(self.receiver.output.fileno(), MIB)):
+            self.intact &= twice.startswith(data, self.received % len(PATTERN))
+            self.received += len(data)
+
+    def _wait_until(self, condition: Callable[[], bool], what: str) -> None:
+        def check() -> bool:
+            self.test.assertEqual([end.process.poll() for end in (self.sender, self.receiver)], [None, None])
+            return condition()
+
+        wait_until(check, what)
+
+    def await_progress(self, size: int = 8 * MIB) -> None:
+        goal = self.received + size
+        self._wait_until(lambda: self.received >= goal, "the stream moves on")
+
+    def await_traffic(self, *rails: int) -> None:
+        """Far more than probes would bring."""
+        goals = {rail: received_on(rail) + 2 * MIB for rail in rails}
+        self._wait_until(lambda: all(received_on(r) >= goals[r] for r in rails), f"rails {rails} carry data")
+
+    def finish_intact(self) -> dict[str, Any]:
+        """Gives the sender's report."""
+        self.feeding = False
+        statuses = [end.process.wait(PATIENCE) for end in (self.sender, self.receiver)]
+        self.test.assertEqual(statuses, [0, 0])
+        for thread in self.threads:
+            thread.join()
+        report: dict[str, Any] = json.load(self.sender.output)
+        self.test.assertTrue(self.intact)
+        self.test.assertEqual([self.received, report["bytes"]], [self.sent, self.sent])
+        return report

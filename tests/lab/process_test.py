@@ -1,0 +1,57 @@
+"""Ends that stall or die, the memory that they take, and many of them at once."""
+
+import os
+import signal
+import time
+
+from harness import BUILD, MIB, NETWORKS, PATIENCE, UNPRIVILEGED, LabTest, Transfer, lab
+
+
+class Processes(LabTest):
+    def test_a_receiver_that_does_not_read_is_no_outage(self) -> None:
+        transfer = Transfer(self, "198.18.0.2@tcp", "--timeout", "2")
+        transfer.reading.clear()
+        time.sleep(4)  # The stall: it fills both rings, and outlasts the timeout.
+        transfer.reading.set()
+        transfer.await_progress()
+        self.assertEqual(transfer.finish_intact()["paths_blamed"], 0)
+
+    def test_a_stopped_receiver_gets_no_rail_blamed(self) -> None:
+        transfer = Transfer(self)
+        transfer.await_traffic(0, 1)
+        transfer.receiver.process.send_signal(signal.SIGSTOP)
+        time.sleep(3)  # The stall.
+        transfer.receiver.process.send_signal(signal.SIGCONT)
+        transfer.await_progress()
+        self.assertEqual(transfer.finish_intact()["paths_blamed"], 0)
+
+    def test_killing_either_end_fails_the_other(self) -> None:
+        for victim, address in (0, "198.18.0.1@tcp"), (1, "198.18.0.2@tcp"):
+            transfer = Transfer(self)
+            transfer.await_progress()
+            ends = [transfer.sender, transfer.receiver]
+            ends.pop(victim).process.kill()
+            self.assertEqual(ends[0].process.wait(PATIENCE), 1)  # Sooner than its timeout of 60 s.
+            self.assertIn(f"the stream with {address} broke", ends[0].errors())
+
+    def test_memory_does_not_grow_with_the_stream(self) -> None:
+        lab("rate 0 none")
+        lab("rate 1 none")
+        transfer = Transfer(self)
+        transfer.await_progress(1024 * MIB)
+        if not os.environ.get("RAILYARD_SANITIZE"):  # A sanitizer's own memory would count.
+            for end in transfer.sender, transfer.receiver:
+                self.assertLess(end.peak_resident(), 100 * MIB)
+        transfer.finish_intact()
+
+    def test_sixteen_unprivileged_nodes_on_each_host_talk_all_to_all(self) -> None:
+        nodes = [self.start(host, *UNPRIVILEGED, BUILD / "tests/mesh_node", NETWORKS) for host in "ab" * 16]
+        addresses = [node.output.readline().strip() for node in nodes]
+        self.assertEqual(len(set(addresses)), 32)
+        for node in nodes:
+            node.input.write(b" ".join(addresses) + b"\n")
+            node.input.flush()
+        for node in nodes:
+            self.assertCountEqual(node.output.readline().split(), addresses)
+        for node in nodes:
+            self.assertEqual(node.finish(), (0, b""))
