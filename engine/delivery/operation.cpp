@@ -22,8 +22,9 @@ Operation::Operation(Core& core, const Owner& owner, const Get& get)
 
 void Operation::start(TimePoint submitted, std::optional<Duration> timeout) {
     const Duration allowed = timeout.value_or(core_.config.transaction_timeout);
-    // The final event is due by the deadline, and fences take time.
-    deadline_.set(after(submitted, allowed - std::min(core_.fence_time + 1ms, allowed / 2)));
+    // The final event is due by the deadline, and fences take time. With too little, it never leaves.
+    const Duration usable = allowed - std::min(core_.fence_time, allowed);
+    deadline_.set(after(submitted, usable - std::min<Duration>(1ms, usable / 2)));
     core_.peers.route(*this);
 }
 
