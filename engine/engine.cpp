@@ -116,7 +116,10 @@ void Engine::interface_changed(Interface& interface) {
     if (before == std::pair{interface.state(), interface.nid()} || stage_ == Stage::leaving) return;
     log_state(interface);
     const bool nids_changed = core_.self.update(core_.interfaces);
-    if (nids_changed) core_.nids_changed_at = core_.now;
+    if (nids_changed) {
+        core_.nids_changed_at = core_.now;
+        core_.peers.reclaim_own_nids();
+    }
     for (Peer& peer : core_.peers.all()) peer.interface_changed(interface, nids_changed);
 }
 

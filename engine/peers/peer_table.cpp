@@ -187,6 +187,12 @@ void PeerTable::take_nid_from(Peer& peer, const Nid& nid) {
     after_loss(peer);
 }
 
+void PeerTable::reclaim_own_nids() {
+    for (const auto& entry : core_.self.ping_buffer().entries) {
+        if (Peer* holder = find(entry.nid, core_.self.pid())) take_nid_from(*holder, entry.nid);
+    }
+}
+
 Peer* PeerTable::split_off(Peer& peer, const Nid& nid) {
     const Pid pid = peer.pid;
     take_nid_from(peer, nid);

@@ -32,6 +32,8 @@ public:
     void adopt(Peer& peer, const wire::PingBuffer& buffer, const Nid& via);
     /// Work that waits for the NID goes to whoever has it next.
     void take_nid_from(Peer& peer, const Nid& nid);
+    /// The node has a new NID of its own. What waits for a peer of that name is for the node itself.
+    void reclaim_own_nids();
     /// Gives the NID a record of its own; nothing if the table is full.
     [[nodiscard]] Peer* split_off(Peer& peer, const Nid& nid);
 
