@@ -45,7 +45,11 @@ Role PathSet::role_of(const Interface& interface, const Nid& remote) const {
     if (!peer_.is_multi_rail) {
         return only_source_for(interfaces, remote) == &interface ? Role::preferred : Role::answers_only;
     }
-    if (share_a_subnet(interface, remote)) return Role::preferred;
+    if (share_a_subnet(interface, remote)) {
+        // Until it has said so, the peer may not know multi-rail.
+        const bool may_show = peer_.is_discovered() || only_source_for(interfaces, remote) == &interface;
+        return may_show ? Role::preferred : Role::standby;
+    }
 
     // Pairs across subnets are for ends that have no partner on their own.
     const bool local_has_partner = std::ranges::any_of(peer_.nids, [&](const PeerNid& other) {
