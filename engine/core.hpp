@@ -56,7 +56,7 @@ struct Core {
     Interfaces interfaces;
     Duration fence_time{};  ///< The longest that any driver needs.
     Regions regions{interfaces};
-    Portals portals{regions};
+    Portals portals{regions, timers, now};
     Traffic traffic{counters};
     Candidates candidates;
 

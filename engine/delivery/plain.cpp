@@ -13,7 +13,7 @@ namespace field = wire::field;
 namespace {
 
 constexpr std::size_t most_held = 1024;
-/// A buffer's owner that was behind with its events does not say when it has caught up.
+/// For requests that wait until there is room for their responses.
 constexpr Duration retry_interval = 10ms;
 
 }  // namespace

@@ -3,6 +3,9 @@
 namespace railyard::engine {
 namespace {
 
+/// A user who was behind with its events does not say when it has caught up.
+constexpr Duration catch_up_interval = 2ms;
+
 Entry* first_to_accept(List<Entry>& entries, const Demand& demand) {
     for (Entry& entry : entries) {
         if (entry.accepts(demand)) return &entry;
@@ -34,8 +37,19 @@ Match Portals::match(const Demand& demand, Claim& claim) {
     if (entry == nullptr || (wild != nullptr && wild->rank() < entry->rank())) entry = wild;
 
     if (entry == nullptr) return lazy_[portal] && demand.access == Access::put ? Match::later : Match::none;
-    if (!entry->client().has_room()) return Match::later;
+    if (!entry->client().has_room()) {
+        move_to(behind_, *entry);
+        catch_up_timer_.set_by(now_ + catch_up_interval);
+        return Match::later;
+    }
     return entry->grant(demand, claim) ? Match::granted : Match::too_big;
+}
+
+void Portals::look_for_room() {
+    visit_each(behind_, [&](Entry& entry) {
+        if (entry.client().has_room()) move_to(fresh_, entry);
+    });
+    if (!behind_.empty()) catch_up_timer_.set(now_ + catch_up_interval);
 }
 
 }  // namespace railyard::engine

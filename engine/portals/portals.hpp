@@ -5,6 +5,7 @@
 #include <bitset>
 #include <cstdint>
 
+#include "engine/base/timer.hpp"
 #include "engine/portals/entry.hpp"
 #include "wire/header.hpp"
 
@@ -19,7 +20,8 @@ enum class Match : std::uint8_t {
 
 class Portals {
 public:
-    explicit Portals(Regions& regions) : regions_{regions} {}
+    Portals(Regions& regions, TimerQueue& timers, const TimePoint& now)
+        : regions_{regions}, now_{now}, catch_up_timer_{timers, this, Calling<&Portals::look_for_room>{}} {}
 
     void post(const Owner& owner, const Post& post);
     void set_lazy(Portal portal, bool lazy) { lazy_[static_cast<std::size_t>(portal)] = lazy; }
@@ -27,18 +29,23 @@ public:
     /// If granted, `claim` holds the range.
     [[nodiscard]] Match match(const Demand& demand, Claim& claim);
 
-    /// Buffers that were posted on lazy portals, and that waiting operations have not been told of.
+    /// Buffers that were posted on lazy portals, or whose owner has caught up with its events, and that
+    /// waiting operations have not been told of.
     [[nodiscard]] List<Entry, Fresh>& fresh() { return fresh_; }
 
 private:
     List<Entry>& exact_list(Portal portal, std::uint64_t match_bits);
+    void look_for_room();
 
     Regions& regions_;
+    const TimePoint& now_;
     Pool<Entry> pool_;
     /// Entries that ignore no bits are hashed, so that thousands of reply buffers cost no search.
     Buckets<Entry, Queued, 4096> exact_;
     std::array<List<Entry>, wire::portal_count> wild_;
     List<Entry, Fresh> fresh_;
+    List<Entry, Fresh> behind_;  ///< They turned an operation away, for want of room for its event.
+    Timer catch_up_timer_;
     std::bitset<wire::portal_count> lazy_;
     std::int64_t posted_ = 0;
 };
