@@ -1,0 +1,190 @@
+// Selection and health, in simulated time: no figure here depends on the machine.
+#include "tests/engine/scenario.hpp"
+#include "tests/sim/flow.hpp"
+
+namespace railyard::sim {
+namespace {
+
+/// A flow over two rails of 200 Mbit/s that has come up to speed.
+class Running : public testing::Test {
+public:
+    Running() { flow.run_for(100ms); }
+
+    Scenario sim{{.rails = {{200_mbit}, {200_mbit}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    Flow flow{sim, a, b};
+};
+
+TEST(Selection, UnequalRailsAddUp) {
+    for (const bool knows_speed : {true, false}) {
+        for (const Rate slow : {1_gbit, 250_mbit, 100_mbit}) {
+            Scenario sim{{.rails = {{slow}, {1_gbit}}}};
+            Host& a = sim.add_host({.driver = {.knows_speed = knows_speed}});
+            Host& b = sim.add_host();
+            Flow flow{sim, a, b};
+            flow.run_for(100ms);
+
+            const double sum = (slow + 1_gbit).bits_per_second() / 1e6;
+            EXPECT_GT(flow.run_for(100ms).mbit, 0.95 * sum) << knows_speed;
+        }
+    }
+}
+
+TEST(Selection, TwoCardsOnOneSubnetAddUp) {
+    Scenario sim{{.one_subnet = true}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    Flow flow{sim, a, b};
+    flow.run_for(50ms);
+
+    EXPECT_GT(flow.run_for(100ms).mbit, 0.9 * 2000);
+}
+
+TEST(Selection, OneLargeMessageUsesAllRails) {
+    for (const auto submit : {Scenario::send, Scenario::fetch}) {
+        Scenario sim{{.rails = {{}, {}, {}, {}}}};
+        Host& a = sim.add_host();
+        Host& b = sim.add_host();
+
+        const Operation& operation = submit(a, b, 32_MiB);
+        sim.settle();
+
+        EXPECT_LT(in_ms(operation.duration()), 1.1 * in_ms(32_MiB / 4_gbit));
+    }
+}
+
+TEST(Selection, ASmallMessageTakesTheQuickestRail) {
+    Scenario sim{{.rails = {{.delay = 2ms}, {.delay = 20us}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+
+    for (int i = 0; i < 20; ++i) {
+        const Operation& put = Scenario::send(a, b, 8_B);
+        sim.await(put);
+        EXPECT_LT(in_ms(put.duration()), 0.2);
+    }
+}
+
+class Failover : public testing::TestWithParam<unsigned> {
+public:
+    Failover() { flow.run_for(50ms); }
+
+    void expect_gap_within(Duration longest) {
+        EXPECT_LT(in_ms(flow.run_for(60ms).longest_gap), in_ms(longest));
+        EXPECT_GT(flow.run_for(100ms).mbit, 930);
+        EXPECT_NE(a.path(b, rail).state, PathState::up);
+        EXPECT_EQ(a.path(b, 1 - rail).changes.size(), 1U);
+    }
+
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    Flow flow{sim, a, b};
+    unsigned rail = GetParam();
+};
+
+INSTANTIATE_TEST_SUITE_P(Rail, Failover, testing::Values(0U, 1U));
+
+TEST_P(Failover, TheSenderLosesCarrier) {
+    a.port(rail).set_carrier(false);
+    expect_gap_within(15ms);
+}
+
+TEST_P(Failover, TheReceiverLosesCarrier) {
+    b.port(rail).set_carrier(false);
+    expect_gap_within(15ms);
+    EXPECT_GT(b.statistics().sent(Kind::notice), 0U);
+}
+
+TEST_P(Failover, TheRailBecomesABlackhole) {
+    sim.rail(rail).blackhole();
+    expect_gap_within(40ms);
+}
+
+TEST_P(Failover, TheRailLosesOnlyWhatComesBack) {
+    a.port(rail).blackhole();
+    expect_gap_within(40ms);
+}
+
+TEST_F(Running, ARepairedRailCarriesItsShareWithinASecond) {
+    for (const Duration outage : {100ms, 3000ms}) {
+        sim.rail(0).blackhole();
+        flow.run_for(outage);
+
+        sim.rail(0).repair();
+        flow.run_for(1s);
+
+        EXPECT_GT(flow.run_for(100ms).mbit, 380) << in_ms(outage);
+    }
+}
+
+TEST_F(Running, AFlappingRailCostsLittle) {
+    for (const bool is_silent : {false, true}) {
+        const Bytes before = flow.delivered();
+        for (int flap = 0; flap < 10; ++flap) {
+            is_silent ? sim.rail(1).blackhole() : a.port(1).set_carrier(false);
+            flow.run_for(100ms);
+            sim.rail(1).repair();
+            flow.run_for(100ms);
+        }
+        EXPECT_GT(flow.delivered() - before, 200_mbit * 0.85 * 2s) << is_silent;
+    }
+}
+
+TEST_F(Running, ASlowedRailDoesNotHoldTheOtherUpAndIsUsedAgain) {
+    sim.rail(0).slow_to(2_mbit);
+    EXPECT_GT(flow.run_for(2s).mbit, 0.85 * 200);
+
+    sim.rail(0).repair();
+    flow.run_for(2s);
+
+    EXPECT_GT(flow.run_for(200ms).mbit, 380);
+}
+
+TEST_F(Running, TheLastRailIsNeverGivenUp) {
+    sim.rail(0).blackhole();
+    sim.rail(1).blackhole();
+    flow.run_for(3s);
+
+    sim.rail(0).repair();
+
+    EXPECT_LT(in_ms(flow.run_for(1500ms).longest_gap), 1100);
+}
+
+TEST_F(Running, BusyPathsGetNoProbes) {
+    const std::uint64_t probes = a.counters().probes_sent + b.counters().probes_sent;
+
+    flow.run_for(2s);
+
+    EXPECT_EQ(a.counters().probes_sent + b.counters().probes_sent, probes);
+}
+
+TEST_F(Running, BusyIsNotBroken) {
+    for (int spell = 0; spell < 3; ++spell) {
+        b.freeze();
+        flow.run_for(5s);
+        b.thaw();
+        EXPECT_GT(flow.run_for(200ms).mbit, 380);
+    }
+
+    EXPECT_EQ(a.counters().paths_blamed + b.counters().paths_blamed, 0U);
+    EXPECT_EQ(a.counters().copies_sent, 0U);
+}
+
+TEST(Health, IdlePathsGetNoProbes) {
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    const std::uint64_t sent = a.statistics().sent() + b.statistics().sent();
+
+    sim.rail(0).blackhole();
+    sim.run_for(80s);
+
+    EXPECT_EQ(a.statistics().sent() + b.statistics().sent(), sent);
+}
+
+}  // namespace
+}  // namespace railyard::sim

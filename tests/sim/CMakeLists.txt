@@ -1,0 +1,17 @@
+# A library of its own, so that it is optimised like the engine while the tests that use it are not.
+railyard_room(sim
+  SOURCES
+    checker/checker.cpp checker/memory.cpp
+    driver/connection.cpp driver/custody.cpp driver/driver.cpp driver/frame.cpp driver/interface.cpp
+    driver/link.cpp
+    random/faults.cpp random/run.cpp random/site.cpp random/workload.cpp
+    world/network.cpp world/world.cpp
+    flow.cpp host.cpp process.cpp simulation.cpp
+  LINKS railyard_engine fmt::fmt)
+
+add_executable(railyard-sim main.cpp)
+target_link_libraries(railyard-sim PRIVATE railyard_sim)
+set_target_properties(railyard-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_test(NAME Simulation.RandomRunsKeepThePromises COMMAND railyard-sim --seconds 10)
+set_tests_properties(Simulation.RandomRunsKeepThePromises PROPERTIES LABELS unit TIMEOUT 300)

@@ -1,0 +1,138 @@
+#include "tests/sim/driver/driver.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <numeric>
+
+#include "tests/sim/driver/interface.hpp"
+#include "wire/nid.hpp"
+
+namespace railyard::sim {
+
+namespace {
+
+constexpr std::array<ry_net_type, 2> net_types{{
+    {"tcp", wire::tcp_type, RY_ADDRESS_IP},
+    {"maglev", maglev_type, RY_ADDRESS_NUMBER},
+}};
+
+Interface& interface_of(ry_ni* ni) { return *reinterpret_cast<Interface*>(ni); }
+
+}  // namespace
+
+std::uint64_t DriverStatistics::sent() const {
+    return std::accumulate(sent_by_kind.begin(), sent_by_kind.end(), std::uint64_t{0});
+}
+
+void Trap::consider(Frame& frame, Kind kind) {
+    const bool can_be_kept = frame.role == Frame::Role::message;
+    if (kind != kind_ || left_ == 0 || (keeps_ && !can_be_kept)) return;
+    --left_;
+    ++caught_;
+    frame.is_lost = true;
+    if (keeps_) frame.trap = this;
+}
+
+void Trap::keep(Port& destination, std::shared_ptr<Frame> frame) {
+    kept_.emplace_back(&destination, std::move(frame));
+    if (!keeps_) release();
+}
+
+void Trap::release() {
+    left_ = 0;
+    keeps_ = false;
+    for (auto& [port, frame] : std::exchange(kept_, {})) {
+        if (port->interface() != nullptr) port->interface()->deliver_late(std::move(frame));
+    }
+}
+
+Driver::Driver(Network& network, std::vector<Port*> ports, const DriverSpec& spec, std::function<void()> wake)
+    : network_{network}, ports_{std::move(ports)}, spec_{spec}, wake_{std::move(wake)} {
+    table_.driver = this;
+    table_.size = sizeof(ry_lnd);
+    table_.abi = RY_LND_ABI;
+    table_.name = "sim";
+    table_.summary = "Simulated rails";
+    table_.net_types = net_types.data();
+    table_.net_type_count = net_types.size();
+    table_.startup = startup;
+    table_.shutdown = [](ry_ni* ni) { delete &interface_of(ni); };
+    table_.describe = [](ry_ni* ni, ry_ni_info* info) { *info = interface_of(ni).describe(); };
+    table_.send = [](ry_ni* ni, const ry_link* link, ry_msg* const* msgs, std::size_t count) {
+        return interface_of(ni).send(*link, {msgs, count});
+    };
+    table_.recv = [](ry_ni* ni, std::uint64_t token, ry_msg* msg) { interface_of(ni).recv(token, msg); };
+    table_.fence = [](ry_ni* ni, ry_msg* msg) { interface_of(ni).fence(*msg); };
+    table_.poll = [](ry_ni* ni, std::int64_t) { return interface_of(ni).poll() ? 1 : 0; };
+    table_.arm = [](ry_ni* ni) { return interface_of(ni).arm(); };
+    table_.ctl = [](ry_ni* ni, ry_command command, const void* argument) {
+        if (command != RY_CTL_RESET_LINK) return RY_UNSUPPORTED;
+        interface_of(ni).reset_link(*static_cast<const ry_process*>(argument));
+        return RY_OK;
+    };
+    table_.register_memory = [](ry_ni* ni, const ry_region* region, ry_error*) {
+        interface_of(ni).custody().add_region(*region);
+        return RY_OK;
+    };
+    table_.deregister_memory = [](ry_ni* ni, const ry_region* region) {
+        interface_of(ni).custody().remove_region(*region);
+    };
+    if (!spec.answers_queries) return;
+    table_.query = [](ry_ni* ni, const ry_process* peer, ry_link_facts* facts) {
+        return interface_of(ni).query(*peer, *facts);
+    };
+}
+
+ry_status Driver::startup(const ry_lnd* self, const ry_host* host, const ry_start* start, ry_ni** ni,
+                          ry_error* error) {
+    Driver& driver = *static_cast<const Table*>(self)->driver;
+    const auto port = std::ranges::find(driver.ports_, start->interface_name,
+                                        [](const Port* each) { return each->rail().name(); });
+    if (port == driver.ports_.end()) {
+        std::snprintf(error->cause, sizeof error->cause, "there is no rail '%s'", start->interface_name);
+        return RY_BAD_CONFIG;
+    }
+    driver.interfaces_.push_back(new Interface{driver, **port, *host, *start});
+    *ni = reinterpret_cast<ry_ni*>(driver.interfaces_.back());
+    return RY_OK;
+}
+
+void Driver::end_mischief() {
+    loss_percent_ = 0;
+    for (Trap& trap : traps_) trap.release();
+}
+
+bool Driver::touches(std::span<const std::byte> memory) const {
+    return std::ranges::any_of(interfaces_, [&](Interface* each) { return each->custody().touches(memory); });
+}
+
+std::size_t Driver::holdings() const {
+    std::size_t total = 0;
+    for (const Interface* interface : interfaces_) total += interface->holdings();
+    return total;
+}
+
+void Driver::sever() {
+    for (Interface* interface : interfaces_) interface->sever();
+}
+
+void Driver::note_sent(Frame& frame) {
+    const Kind kind = frame.role == Frame::Role::fetched ? Kind::data : kind_of(frame.header);
+    ++statistics_.sent_by_kind[static_cast<std::size_t>(kind)];
+    if (is_request(kind)) {
+        const std::uint64_t seq = Stamp::of(frame.header).seq;
+        statistics_.lowest_seq = std::min(statistics_.lowest_seq, seq);
+        statistics_.highest_seq = std::max(statistics_.highest_seq, seq);
+    }
+    frame.is_lost = frame.role == Frame::Role::message && network_.world().random().percent(loss_percent_);
+    for (Trap& trap : traps_) {
+        if (!frame.is_lost) trap.consider(frame, kind);
+    }
+}
+
+void Driver::forget(const Interface& interface) {
+    std::erase(interfaces_, &interface);
+    if (interfaces_.empty()) time_alone_ = {};
+}
+
+}  // namespace railyard::sim

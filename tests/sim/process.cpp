@@ -1,0 +1,124 @@
+#include "tests/sim/process.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace railyard::sim {
+
+namespace {
+
+constexpr Duration shortest_turn = 1us;
+constexpr Duration longest_wake_up = Process::longest_delay - shortest_turn;
+constexpr Duration longest_wait = 1h;
+/// A node that keeps itself awake for longer is spinning.
+constexpr std::uint64_t most_sleepless_turns = 20000;
+
+}  // namespace
+
+class Process::Surroundings final : public engine::Environment {
+public:
+    explicit Surroundings(Process& process) : process_{process} {}
+
+    TimePoint now() override { return process_.driver_.now(); }
+    std::uint64_t entropy() override { return process_.world_.random().next(); }
+    std::vector<std::string> interface_names() override {
+        std::vector<std::string> names;
+        for (const Port* port : process_.driver_.ports()) {
+            if (port->is_present()) names.push_back(port->rail().name());
+        }
+        return names;
+    }
+    ry_status watch(int /*descriptor*/, std::uint32_t /*events*/, ry_watcher* /*watcher*/) override {
+        return RY_NO_RESOURCES;
+    }
+    void wait(Duration longest) override { process_.wait(longest); }
+    void wake() override { process_.wake(); }
+    int descriptor() override { return -1; }
+
+private:
+    Process& process_;
+};
+
+Process::Process(Driver& driver, std::string name, std::function<void()> after_turn)
+    : driver_{driver},
+      world_{driver.network().world()},
+      name_{std::move(name)},
+      after_turn_{std::move(after_turn)} {}
+
+void Process::start(const Config& config, const engine::Limits& limits) {
+    NodeOptions options{.driven_by = DrivenBy::caller};
+    options.log = [this](LogLevel, std::string_view line) { world_.trace("{} logs: {}", name_, line); };
+    node_ = engine::start_node(config, std::move(options), std::make_unique<Surroundings>(*this),
+                               {{driver_.table()}}, limits)
+                .value();
+    wake();
+}
+
+void Process::die() {
+    is_dead_ = true;
+    driver_.sever();
+}
+
+void Process::exit() {
+    node_.reset();
+    unschedule();
+    is_dead_ = is_frozen_ = false;
+}
+
+void Process::set_frozen(bool is_frozen) {
+    is_frozen_ = is_frozen;
+    wake();
+}
+
+void Process::wake() {
+    is_woken_ = true;
+    if (is_waiting_ || (next_turn_ && next_turn_->first <= world_.now() + longest_delay)) return;
+    schedule(world_.now() + shortest_turn + world_.random().up_to(longest_wake_up));
+}
+
+void Process::turn() {
+    next_turn_.reset();
+    if (!node_ || is_frozen_) return;
+    sleepless_turns_ = std::exchange(is_woken_, false) ? 0 : sleepless_turns_;
+    node().progress();
+    after_turn_();
+    const TimePoint deadline = node().next_deadline();
+    const TimePoint soonest = world_.now() + shortest_turn;
+    sleepless_turns_ = deadline < soonest ? sleepless_turns_ + 1 : 0;
+    if (sleepless_turns_ == most_sleepless_turns) world_.violation("{} spins", name_);
+    if (deadline != TimePoint::max()) schedule(std::max(deadline, soonest));
+}
+
+void Process::wait(Duration longest) {
+    if (longest <= Duration::zero()) return;
+    if (is_dead_) {
+        driver_.pass_time_alone(std::min(longest, longest_wait));
+        return;
+    }
+    unschedule();
+    is_waiting_ = true;
+    world_.run(world_.now() + std::min(longest, longest_wait), [this] { return is_woken_; });
+    is_waiting_ = false;
+    wake();  // For the turn that follows the blocking call, if this was its last wait.
+    is_woken_ = false;
+}
+
+void Process::schedule(TimePoint when) {
+    if (next_turn_ && next_turn_->first <= when) return;
+    unschedule();
+    next_turn_ = world_.at(when, [this] { turn(); });
+}
+
+void Process::unschedule() {
+    if (next_turn_) world_.cancel(*next_turn_);
+    next_turn_.reset();
+}
+
+Node& Process::node() { return const_cast<Node&>(std::as_const(*this).node()); }
+
+const Node& Process::node() const {
+    if (!node_) throw std::logic_error{name_ + " is not running"};
+    return *node_;
+}
+
+}  // namespace railyard::sim

@@ -1,0 +1,18 @@
+// Draws the rails and the hosts of a random run.
+#pragma once
+
+#include <vector>
+
+#include "tests/sim/simulation.hpp"
+
+namespace railyard::sim {
+
+struct Site {
+    Layout layout;
+    std::vector<HostSpec> hosts;
+};
+
+[[nodiscard]] Site draw_site(Random& random);
+[[nodiscard]] std::string describe(const Site& site);
+
+}  // namespace railyard::sim

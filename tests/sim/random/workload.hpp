@@ -1,0 +1,47 @@
+// The users of a random run.
+#pragma once
+
+#include <cstdint>
+
+#include "tests/sim/simulation.hpp"
+
+namespace railyard::sim {
+
+class Workload {
+public:
+    Workload(Simulation& simulation, Random& random) : simulation_{simulation}, random_{random} {}
+
+    /// Starts a host's node, and sets its user up.
+    void start(Host& host);
+    /// One user does one thing.
+    void step();
+    /// Every host exchanges a message with every other. Once faults have ended, that must succeed.
+    void exchange_all_round();
+    /// Lets go of what is held for plain peers, and posts no more.
+    void wind_up();
+
+private:
+    void exchange(Host& from, Host& to, Bytes size);
+    void misfit(Host& from, Host& to);
+    void post_late(Host& from, Host& to);
+    void share_window(Host& from, Host& to);
+    void burst(Host& from, Host& to);
+    void converse(Host& from, Host& to, unsigned rounds);
+    void cancel_something();
+    void post_request_buffer(Host& host);
+
+    Operation& submit(Host& from, Host& to, const Request& request);
+    [[nodiscard]] Request draw_request(const Host& from, const Host& to, Bytes size);
+    [[nodiscard]] Offer offer_for(const Request& request);
+    [[nodiscard]] Bytes draw_size();
+    [[nodiscard]] Shape draw_shape();
+    [[nodiscard]] Host& draw_host();
+
+    Simulation& simulation_;
+    Random& random_;
+    std::uint64_t match_bits_ = 0;
+    Bytes budget_ = 12_MiB;  // Keeps a run short.
+    bool is_wound_up_ = false;
+};
+
+}  // namespace railyard::sim

@@ -1,0 +1,113 @@
+#include "tests/sim/simulation.hpp"
+
+#include <algorithm>
+
+namespace railyard::sim {
+
+namespace {
+
+/// Longer than any timeout that a test gives.
+constexpr Duration longest_operation = 600s;
+/// Time for the slowest back-off to run out, and for the last reports.
+constexpr Duration winding_down = 12s;
+
+}  // namespace
+
+Simulation::Simulation(const Layout& layout, std::FILE* trace_file)
+    : world_{layout.seed, trace_file}, network_{world_, layout.rails, layout.one_subnet}, checker_{world_} {}
+
+Simulation::~Simulation() {
+    for (Host& host : hosts_) {
+        if (host.is_running()) host.kill();
+    }
+}
+
+Host& Simulation::add_host(HostSpec spec) {
+    return hosts_.emplace_back(network_, checker_, static_cast<unsigned>(hosts_.size() + 1), std::move(spec));
+}
+
+void Simulation::run_for(Duration time) {
+    world_.run(now() + time, [] { return false; });
+}
+
+void Simulation::run_until(const std::function<bool()>& condition, Duration limit) {
+    if (!world_.run(now() + limit, condition)) world_.violation("what the test waits for does not happen");
+}
+
+const Event& Simulation::await(const Work& work) {
+    run_until([&] { return work.has_ended; }, longest_operation);
+    return work.final_event;
+}
+
+void Simulation::settle() {
+    run_until([this] { return checker_.pending_operations() == 0; }, longest_operation);
+    run_for(20ms);
+}
+
+const std::vector<std::string>& Simulation::finish() {
+    world_.trace("all faults end");
+    for (Rail& rail : network_.rails()) rail.repair();
+    for (Host& host : hosts_) {
+        host.driver().end_mischief();
+        host.thaw();
+        if (host.is_running()) host.set_reading(true);
+    }
+    if (world_.violations().empty()) expect_rest();
+    for (Host& host : hosts_) {
+        if (host.is_running()) host.stop();
+    }
+    checker_.audit();
+    return world_.violations();
+}
+
+void Simulation::expect_rest() {
+    settle();
+    for (Posted& posted : checker_.posted()) {
+        if (!posted.has_ended) hosts_[posted.owner->host->number() - 1].cancel(posted);
+    }
+    run_for(winding_down);
+    for (const Posted& posted : checker_.posted()) {
+        if (!posted.has_ended) world_.violation("#{} was cancelled, but has had no final event", posted.id);
+    }
+    world_.trace("all should be at rest");
+    // A peer that has been silent for the hold time is probed once, so a later spell of quiet will do.
+    if (!stays_quiet() && !stays_quiet() && !stays_quiet()) world_.violation("the nodes do not come to rest");
+    for (const Host& host : hosts_) {
+        if (host.is_running()) expect_empty_handed(host);
+    }
+}
+
+bool Simulation::stays_quiet() {
+    const bool has_keep_alives =
+        std::ranges::any_of(hosts_, [](const Host& host) { return host.config().dial_only; });
+    const auto count_sent = [&] {
+        std::uint64_t sent = 0;
+        for (const Host& host : hosts_) {
+            const DriverStatistics& statistics = host.statistics();
+            sent += statistics.sent();
+            if (has_keep_alives)
+                sent -= statistics.sent(Kind::probe) + statistics.sent(Kind::probe_reply) +
+                        statistics.sent(Kind::ping) + statistics.sent(Kind::plain_reply);
+        }
+        return sent;
+    };
+    const std::uint64_t before = count_sent();
+    run_for(winding_down);
+    return count_sent() == before;
+}
+
+void Simulation::expect_empty_handed(const Host& host) {
+    const auto require = [&](bool condition, std::string_view what) {
+        if (!condition) world_.violation("{} has no work, but still has {}", host.name(), what);
+    };
+    require(host.driver().holdings() == 0, "messages or regions in its driver");
+    const NodeStatus status = host.status();
+    for (const InterfaceStatus& interface : status.interfaces)
+        require(interface.credits_in_use == 0, "credits in use");
+    for (const PeerStatus& peer : status.peers) {
+        require(peer.pending_operations == 0, "operations pending");
+        for (const PathStatus& path : peer.paths) require(path.outstanding.is_zero(), "bytes outstanding");
+    }
+}
+
+}  // namespace railyard::sim
