@@ -220,11 +220,10 @@ MissingInterface explain_missing(const Resolved& config, const ResolvedNet& net,
         interface.name.empty() ? fmt::format("net {} names no interface, and this host has none for it", name)
                                : fmt::format("net {} lists interface {}, which this host does not have", name,
                                              quote(interface.name));
-    std::string cure = host_interfaces.empty() ? "" : "this host has " + join(host_interfaces);
-    if (meant) {
-        cure =
-            fmt::format("did you mean '{}'? If it appears later, set `wait_for_interfaces = true`", *meant);
-    }
+    std::string cure =
+        meant ? fmt::format("did you mean '{}'?", *meant)
+              : fmt::format("this host has {}.", host_interfaces.empty() ? "none" : join(host_interfaces));
+    cure += " If it appears later, set `wait_for_interfaces = true`";
     return {bad_config(interface.place, cause, cure), meant.has_value()};
 }
 

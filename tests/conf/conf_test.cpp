@@ -272,7 +272,8 @@ TEST(ConfigResolve, AMissingInterfaceIsATypoOnlyIfItsLikenessIsUnused) {
 
     const MissingInterface late = explain(2, {"lo", "rail0", "eth0"});
     EXPECT_FALSE(late.looks_like_typo);
-    EXPECT_EQ(late.error.cure, "this host has lo, rail0, eth0");
+    EXPECT_EQ(late.error.cure,
+              "this host has lo, rail0, eth0. If it appears later, set `wait_for_interfaces = true`");
 }
 
 TEST(ConfigNetworks, FollowsTheSyntaxOfLnet) {
