@@ -9,7 +9,7 @@ namespace railyard::stream {
 namespace {
 /// With this many chunks on their way the rails have work, so a short one waits to be filled.
 constexpr std::size_t backlog = 16;
-constexpr std::uint64_t wakeups_per_ring = 32;
+constexpr std::uint64_t wakeups_per_refill = 16;
 }  // namespace
 
 bool Outbound::credit(Bytes consumed) {
@@ -23,7 +23,15 @@ std::span<std::byte> Outbound::room() const {
     return rest.first(std::min<std::size_t>(rest.size(), free_space().count()));
 }
 
-bool Outbound::is_roomy() const { return free_space() >= Bytes{ring_.size()} / wakeups_per_ring; }
+Bytes Outbound::free_space() const {
+    // A chunk that is held up keeps the ring behind it, but takes only its own size of the allowance.
+    const Bytes allowed = std::max(acknowledged_ + allowance_.bytes(), written_);
+    return std::min(delivered_ + Bytes{ring_.size()}, allowed) - written_;
+}
+
+bool Outbound::is_roomy() const {
+    return free_space() >= std::min(Bytes{ring_.size()}, allowance_.bytes()) / wakeups_per_refill;
+}
 
 std::optional<Outbound::Chunk> Outbound::next() const {
     if (peer_window_.is_zero() || flights_.size() == max_chunks) return std::nullopt;
@@ -38,19 +46,22 @@ std::optional<Outbound::Chunk> Outbound::next() const {
 
 void Outbound::sent(const Chunk& chunk, Ticket ticket) {
     sent_ += Bytes{chunk.bytes.size()};
-    flights_.push_back({sent_, ticket});
+    flights_.push_back({Bytes{chunk.bytes.size()}, ticket});
     ++undelivered_;
 }
 
 void Outbound::deliver(std::uint64_t number) {
-    flights_[number - first_number_].ticket = Ticket::none;
+    Flight& flight = flights_[number - first_number_];
+    flight.ticket = Ticket::none;
+    acknowledged_ += flight.length;
+    allowance_.acknowledge(flight.length);
     --undelivered_;
     for (; !flights_.empty() && flights_.front().ticket == Ticket::none; ++first_number_) {
-        delivered_ = flights_.front().end;
+        delivered_ += flights_.front().length;
         flights_.pop_front();
     }
 }
 
-void Outbound::deliver_all() { delivered_ = sent_ = written_; }
+void Outbound::deliver_all() { delivered_ = acknowledged_ = sent_ = written_; }
 
 }  // namespace railyard::stream

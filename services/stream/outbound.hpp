@@ -9,6 +9,7 @@
 
 #include "railyard/event.hpp"
 #include "railyard/units.hpp"
+#include "services/stream/allowance.hpp"
 
 namespace railyard::stream {
 
@@ -33,6 +34,7 @@ public:
     /// Enough is free to be worth waking a writer.
     [[nodiscard]] bool is_roomy() const;
     void commit(Bytes count) { written_ += count; }
+    void pass(Duration time) { allowance_.pass(time); }
 
     /// What should be sent now, if anything. It stays the next until sent() is told of it.
     [[nodiscard]] std::optional<Chunk> next() const;
@@ -52,16 +54,18 @@ public:
 
 private:
     struct Flight {
-        Bytes end;
+        Bytes length;
         Ticket ticket;  ///< None once it is delivered.
     };
 
-    [[nodiscard]] Bytes free_space() const { return Bytes{ring_.size()} - (written_ - delivered_); }
+    [[nodiscard]] Bytes free_space() const;
 
     std::span<std::byte> ring_;
     Bytes peer_window_;
     Bytes peer_consumed_;
-    Bytes delivered_;  // delivered_ <= sent_ <= written_
+    Allowance allowance_;
+    Bytes delivered_;     // delivered_ <= acknowledged_ <= sent_ <= written_
+    Bytes acknowledged_;  // Also those behind a gap.
     Bytes sent_;
     Bytes written_;
     std::deque<Flight> flights_;  // From the oldest undelivered chunk on.

@@ -10,7 +10,7 @@ namespace railyard::stream {
 
 namespace {
 
-/// A full window may queue on a slow rail for longer than any outage that a stream should sit out. So its
+/// Chunks may queue on a rail that has slowed for longer than any outage that a stream should sit out. So its
 /// messages have in effect no deadline, and on_tick() looks for silence instead.
 constexpr Duration far_deadline = std::chrono::days{365};
 
@@ -196,6 +196,7 @@ void Session::on_peer_end(Errc cause) {
 }
 
 void Session::on_tick() {
+    outbound_.pass(tick());
     silence_ = std::exchange(heard_, false) ? Duration::zero() : silence_ + tick();
     // An idle stream is silent for up to two ticks with no outage.
     if (silence_ - 2 * tick() >= setup_.options.timeout) {

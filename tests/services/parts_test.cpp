@@ -132,6 +132,27 @@ TEST_F(StreamOutbound, SendsSmallWritesAtOnceUntilThereIsABacklog) {
     EXPECT_EQ(send_all(), std::vector<std::size_t>{84});
 }
 
+TEST_F(StreamOutbound, RunsAheadByWhatWasAcknowledgedLately) {
+    ring.resize((8_MiB).count());
+    outbound = Outbound{ring};
+    outbound.open(8_MiB);
+    const auto room = [this] { return Bytes{outbound.room().size()}; };
+    EXPECT_EQ(room(), 1_MiB);
+    outbound.commit(1_MiB);
+    ASSERT_EQ(send_all().size(), 16U);
+    EXPECT_FALSE(outbound.is_roomy());
+
+    for (std::uint64_t chunk = 8; chunk < 16; ++chunk) outbound.deliver(chunk);  // The first are held up.
+    EXPECT_EQ(room(), 1_MiB);
+    outbound.pass(500ms);
+    EXPECT_EQ(room(), 1_MiB);
+    outbound.pass(500ms);
+    EXPECT_EQ(room(), 768_KiB);
+    outbound.commit(768_KiB);
+    outbound.pass(500ms);
+    EXPECT_EQ(room(), 0_B);
+}
+
 TEST(SelftestHistogram, GivesPercentilesWithinItsPrecision) {
     selftest::Histogram histogram;
     EXPECT_EQ(histogram.percentile(0.5), 0ns);
