@@ -16,6 +16,8 @@ constexpr Bytes largest_window = 1_GiB;
 constexpr Duration sample_time = 4ms;
 constexpr Duration memory = 32ms;
 constexpr Rate slowest = Rate::from_bits_per_second(64e3);
+/// A shaper lets a burst through at any speed. What follows it is awaited as at this rate, at worst.
+constexpr Rate slowest_after_burst = 50_mbit;
 
 }  // namespace
 
@@ -31,9 +33,10 @@ void RateMeter::delivered(Bytes size, Bytes outstanding, Duration round_trip, Ti
     if (is_complete || (size == outstanding && sample_.time > Duration::zero())) {
         const Rate sampled = Rate::of(sample_.size, sample_.time);
         // A short or underfed sample shows only what the path can do at least.
-        const bool counts = sampled > rate_ || (is_complete && sample_.was_fed);
-        if (counts) learn(sampled);
-        if (counts || is_complete) sample_ = {};
+        const bool is_raise = sampled > rate_;
+        if (is_complete && (sample_.was_fed || sampled > sustained_)) learn(sampled);
+        if (is_raise && !is_complete) rate_ = rate_ * 0.25 + sampled * 0.75;
+        if (is_raise || is_complete) sample_ = {};
     }
 
     // The window at most doubles in a round trip: link speeds lie, and so do bursts through a shaper.
@@ -42,11 +45,15 @@ void RateMeter::delivered(Bytes size, Bytes outstanding, Duration round_trip, Ti
 }
 
 void RateMeter::learn(Rate sampled) {
-    const bool is_surprise = sampled > rate_ * 2 || sampled < rate_ * 0.25;
+    const bool is_surprise = sampled > sustained_ * 2 || sampled < sustained_ * 0.25;
     const double usual = std::chrono::duration<double>{sample_.time} / memory;
-    const double weight = is_measured_ ? std::clamp(usual, is_surprise ? 0.75 : 0.125, 1.0) : 1.0;
-    rate_ = std::max(rate_ * (1 - weight) + sampled * weight, slowest);
-    is_measured_ = true;
+    const double weight = sustained_ == Rate{} ? 1.0 : std::clamp(usual, is_surprise ? 0.75 : 0.125, 1.0);
+    sustained_ = std::max(sustained_ * (1 - weight) + sampled * weight, slowest);
+    rate_ = sample_.was_fed ? sustained_ : std::max(rate_, sustained_);
+}
+
+Duration RateMeter::time_for(Bytes size) const {
+    return std::max(size / rate_, std::min(size, smallest_slice) / std::max(sustained_, slowest_after_burst));
 }
 
 void RateMeter::spoil(TimePoint now) {
@@ -58,7 +65,7 @@ void RateMeter::missed(Bytes size, Duration time) {
     // A small message that is late says little about the rate.
     const Rate at_most = Rate::of(std::max(size, smallest_slice), std::max(time, Duration{1ms}));
     rate_ = std::max(std::min(rate_, at_most), slowest);
-    is_measured_ = true;
+    sustained_ = std::min(sustained_, rate_);
     window_ = smallest_window;
     sample_ = {};
 }

@@ -12,6 +12,8 @@ public:
 
     /// Never zero.
     [[nodiscard]] Rate rate() const { return rate_; }
+    /// How long `size` may take. It allows for a rate that only a burst has shown.
+    [[nodiscard]] Duration time_for(Bytes size) const;
     /// A path with fewer bytes outstanding may take another message.
     [[nodiscard]] Bytes window() const { return window_; }
 
@@ -34,7 +36,7 @@ private:
     void learn(Rate sampled);
 
     Rate rate_;
-    bool is_measured_ = false;
+    Rate sustained_;  ///< From whole samples alone. Zero until there is one.
     Bytes window_;
     Sample sample_;
     TimePoint counted_until_{};

@@ -91,7 +91,7 @@ struct Path : Link<> {
     /// How long it may make no progress with the work that it has.
     [[nodiscard]] Duration patience() const {
         const Bytes oldest = flights.empty() ? Bytes{} : flights.front().weight;
-        return health::patience(oldest / meter.rate(), round_trip.value());
+        return health::patience(meter.time_for(oldest), round_trip.value());
     }
 
     /// A nonce is the time of sending in disguise, so any number of probes can be under way with no record.

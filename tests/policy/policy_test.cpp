@@ -94,6 +94,19 @@ TEST(RateMeter, AnUnderfedSampleOnlyRaisesIt) {
     EXPECT_GT(meter.rate(), 500_mbit);
 }
 
+TEST(RateMeter, ABurstThroughAShaperDoesNotShortenTheTimeAllowed) {
+    RateMeter meter{10_gbit};
+    TimePoint now = start;
+    saturate(meter, now, 100_mbit, 300ms);
+    meter.start(now);
+    meter.delivered(64_KiB, 64_KiB, 100us, now + 50us);
+    EXPECT_GT(meter.rate(), 1_gbit);
+    EXPECT_GT(meter.time_for(64_KiB), 5ms);
+
+    saturate(meter, now, 1_gbit, 300ms);
+    EXPECT_LT(meter.time_for(64_KiB), 1ms);
+}
+
 TEST(RoundTrip, OurOwnQueueDoesNotLengthenIt) {
     selection::RoundTrip round_trip;
     round_trip.measured(100us, false);
