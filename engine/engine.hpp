@@ -14,10 +14,8 @@ namespace railyard::engine {
 /// The user's calls that have returned, but that the loop has not carried out yet.
 class Submissions {
 public:
+    virtual ~Submissions() = default;
     virtual void carry_out() = 0;
-
-protected:
-    ~Submissions() = default;
 };
 
 class Engine final : private DriverCalls {

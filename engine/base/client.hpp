@@ -31,6 +31,7 @@ class Pending : public Link<ByTicket> {
 public:
     Pending(const Pending&) = delete;
     Pending& operator=(const Pending&) = delete;
+    virtual ~Pending();
 
     /// Starts to end it, if that has not begun. It may be destroyed before this returns.
     virtual void cancel(Errc reason) = 0;
@@ -42,7 +43,6 @@ public:
 
 protected:
     explicit Pending(const Owner& owner);
-    virtual ~Pending();
 
 private:
     Owner owner_;

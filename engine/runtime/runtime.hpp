@@ -29,7 +29,7 @@ public:
             std::vector<Driver> drivers, const Limits& limits);
     Runtime(const Runtime&) = delete;
     Runtime& operator=(const Runtime&) = delete;
-    ~Runtime() = default;
+    ~Runtime() override = default;
 
     Result<void> start();
     void stop();

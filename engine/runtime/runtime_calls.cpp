@@ -77,9 +77,13 @@ void Runtime::carry_out() {
         has_commands_.store(false, std::memory_order_relaxed);
     }
     for (const Command& command : taken_commands_) {
-        std::visit(
-            [&](const auto& call) { carry_out(*command.mailbox, command.ticket, command.submitted, call); },
-            command.call);
+        const auto run = [&](const auto* call) {
+            if (call != nullptr) carry_out(*command.mailbox, command.ticket, command.submitted, *call);
+        };
+        // Not std::visit, which may throw: destructors come through here.
+        [&]<typename... Calls>(const std::variant<Calls...>& call) {
+            (run(std::get_if<Calls>(&call)), ...);
+        }(command.call);
     }
     taken_commands_.clear();
 }
