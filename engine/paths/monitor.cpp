@@ -96,7 +96,7 @@ void Monitor::interface_changed(const Interface& interface) {
         if (interface.is_up()) {
             path->probes.hurry();
         } else {
-            redial(*path, fmt::format("{} lost its carrier", interface.name()));
+            redial(*path, fmt::format("{} is {}", interface.name(), describe(interface.state())));
         }
     }
     look_again();

@@ -10,6 +10,8 @@ namespace {
 
 /// A path that has had no work for this long is worth trying, however slow it was.
 constexpr Duration trial_interval = 250ms;
+/// Eight cards at each end, all on one subnet.
+constexpr std::size_t most_paths = 64;
 
 bool share_a_subnet(const Interface& interface, const Nid& remote) {
     const auto local = interface.nid();
@@ -70,20 +72,31 @@ void PathSet::rebuild() {
     }
     std::erase(paths_, nullptr);
 
-    for (const auto& interface : peer_.core.interfaces) {
-        for (const PeerNid& remote : peer_.nids) {
-            const Role role = role_of(*interface, remote.nid);
-            Path* path =
-                role == Role::answers_only ? find(*interface, remote.nid) : &between(*interface, remote.nid);
-            if (path == nullptr) continue;
-            path->role = role;
-            path->link.flags = peer_.link_flags();
-            if (is_listed(*path)) peer_.core.traffic.resume(*path);  // Other credits may apply now.
-            if (role == Role::answers_only) peer_.monitor.set_aside(*path);
-        }
+    for (const auto& path : paths_) path->role = Role::answers_only;
+    std::size_t room = most_paths;
+    for (const Role role : {Role::preferred, Role::standby}) room -= assign(role, room);
+    for (const auto& path : paths_) {
+        path->link.flags = peer_.link_flags();
+        if (is_listed(*path)) peer_.core.traffic.resume(*path);  // Other credits may apply now.
+        if (path->role == Role::answers_only) peer_.monitor.set_aside(*path);
     }
     peer_.monitor.look_again();
     peer_.wake();
+}
+
+std::size_t PathSet::assign(Role role, std::size_t most) {
+    std::size_t count = 0;
+    // Diagonal by diagonal, so that each interface and each NID has one path before any has two.
+    for (std::size_t shift = 0; shift < peer_.nids.size(); ++shift) {
+        for (const auto& interface : peer_.core.interfaces) {
+            if (count == most) return count;
+            const Nid& remote = peer_.nids[(interface->index() + shift) % peer_.nids.size()].nid;
+            if (role_of(*interface, remote) != role) continue;
+            between(*interface, remote).role = role;
+            ++count;
+        }
+    }
+    return count;
 }
 
 void PathSet::retire(std::unique_ptr<Path> path) {

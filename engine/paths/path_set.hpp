@@ -39,6 +39,8 @@ public:
 
 private:
     [[nodiscard]] Role role_of(const Interface& interface, const Nid& remote) const;
+    /// Gives up to `most` of the pairs that are fit for it that role. Says how many.
+    std::size_t assign(Role role, std::size_t most);
     void retire(std::unique_ptr<Path> path);
 
     Peer& peer_;

@@ -190,8 +190,6 @@ void Runtime::close_from_handler(Mailbox& mailbox) {
 }
 
 void Runtime::stop() {
-    const std::scoped_lock one_at_a_time{stop_mutex_};
-    if (has_stopped_ && !thread_.joinable()) return;
     std::vector<std::shared_ptr<Mailbox>> open;
     {
         const std::scoped_lock lock{mutex_};
@@ -204,7 +202,9 @@ void Runtime::stop() {
         for (const auto& mailbox : open) mailbox->cancel_all(Errc::shut_down);
         engine.begin_stop();
     });
+    if (is_on_loop()) return;  // The loop cannot wait for itself.
     await(this, [&] { return has_stopped_.load(); });
+    const std::scoped_lock one_joiner{stop_mutex_};
     if (thread_.joinable()) thread_.join();
 }
 

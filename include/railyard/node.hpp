@@ -50,7 +50,8 @@ public:
     ~Node();
 
     /// Ends all work with Errc::shut_down, closes the endpoints, and tells the peers. Takes a fraction of a
-    /// second at most. The destructor does the same. Neither may run in a handler.
+    /// second at most. From a handler it only begins this. The destructor, which may not run in one, stops
+    /// too.
     void stop();
 
     /// What another node needs to dial this one.

@@ -65,7 +65,7 @@ struct PeerStatus {
 struct Counters {
     std::uint64_t messages_sent = 0;
     std::uint64_t messages_received = 0;
-    std::uint64_t messages_dropped = 0;    ///< Invalid, stray or unmatched, or past a limit.
+    std::uint64_t messages_dropped = 0;    ///< Ignored: invalid, stray, or a kernel's with no match.
     std::uint64_t copies_sent = 0;         ///< Requests sent once more, on another path or the same.
     std::uint64_t duplicates_dropped = 0;  ///< Copies that arrived after or beside the first.
     std::uint64_t deferred = 0;            ///< Peers' requests that had to wait for a buffer or for room.

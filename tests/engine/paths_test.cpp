@@ -41,6 +41,19 @@ TEST(Selection, TwoCardsOnOneSubnetAddUp) {
     EXPECT_GT(flow.run_for(100ms).mbit, 0.9 * 2000);
 }
 
+TEST(Selection, TenCardsOnOneSubnetMake64PathsThatUseThemAll) {
+    Scenario sim{{.rails = std::vector<RailSpec>(10), .one_subnet = true}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+
+    const std::vector<PathStatus> paths = a.node().status().peers.at(0).paths;
+    EXPECT_EQ(paths.size(), 64U);
+    for (const InterfaceStatus& interface : a.node().status().interfaces) {
+        EXPECT_GE(std::ranges::count(paths, interface.name, &PathStatus::interface), 6);
+    }
+}
+
 TEST(Selection, OneLargeMessageUsesAllRails) {
     for (const auto submit : {Scenario::send, Scenario::fetch}) {
         Scenario sim{{.rails = {{}, {}, {}, {}}}};

@@ -170,6 +170,15 @@ TEST(Loop, AnotherThreadsSubmissionWakesTheCallersOwnLoop) {
     EXPECT_EQ(rung, 1);
 }
 
+TEST(Loop, AHandlerMayStopItsNode) {
+    Node node = start();
+    Endpoint waiting = node.open();
+    waiting.alarm(1h).value();
+    Endpoint stopping = node.open([&](const Event&) { node.stop(); });
+    stopping.alarm(0s).value();
+    EXPECT_EQ(next(waiting).error, Errc::shut_down);
+}
+
 TEST(Loop, AHandlerMayDestroyItsOwnEndpoint) {
     Node node = start();
     std::vector<std::byte> memory(64);
