@@ -125,9 +125,10 @@ void Engine::interface_changed(Interface& interface) {
 
 void Engine::log_state(const Interface& interface) {
     const auto nid = interface.nid();
-    core_.log.write(interface.is_up() ? LogLevel::info : LogLevel::warning,
-                    fmt::format("interface {} is {}{}", interface.name(), describe(interface.state()),
-                                nid ? " as " + nid->to_string(core_.net_types) : ""));
+    core_.log.write(
+        interface.is_up() ? LogLevel::info : LogLevel::warning,
+        fmt::format("interface {}{} is {}", interface.name(),
+                    nid ? " (" + nid->to_string(core_.net_types) + ")" : "", describe(interface.state())));
 }
 
 }  // namespace railyard::engine
