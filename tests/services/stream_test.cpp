@@ -209,6 +209,7 @@ TEST_F(Streams, TwoEndsThatCloseWithFullRingsDoNotWaitForEachOther) {
 TEST_F(Streams, APeersEndFailsTheStreamAndItsSuccessorTakesNewOnes) {
     auto [near, far] = open();
     write(near, "first").value();
+    await([&] { return near.progress().delivered == 5_B; });  // Or the stopping node may turn it away first.
     server.stop();
     EXPECT_TRUE(fails(far.peek(), Errc::shut_down));
     EXPECT_TRUE(fails(near.peek(), Errc::peer_gone, "7002-127.0.0.1@tcp"));
