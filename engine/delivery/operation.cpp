@@ -24,7 +24,12 @@ void Operation::start(TimePoint submitted, std::optional<Duration> timeout) {
     const Duration allowed = timeout.value_or(core_.config.transaction_timeout);
     // The final event is due by the deadline, and fences take time. With too little, it never leaves.
     const Duration usable = allowed - std::min(core_.fence_time, allowed);
-    deadline_.set(after(submitted, usable - std::min<Duration>(1ms, usable / 2)));
+    const TimePoint expiry = after(submitted, usable - std::min<Duration>(1ms, usable / 2));
+    if (expiry <= core_.now) {
+        expire();
+        return;
+    }
+    deadline_.set(expiry);
     core_.peers.route(*this);
 }
 
