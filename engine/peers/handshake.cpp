@@ -178,7 +178,11 @@ void Handshake::checked(Path& path, TimePoint sent, const wire::PingBuffer& buff
     refresh_until_ = long_ago;
     peer_.monitor.answered(path, sent, false);
     if (announced_ != never) push(path);
-    if (buffer.sequence > peer_.sequence) peer_.core.peers.adopt(peer_, buffer, path.remote());
+    PeerTable& peers = peer_.core.peers;
+    if (buffer.sequence > peer_.sequence ||
+        (buffer.sequence == peer_.sequence && peers.has_won_a_claim(peer_, buffer))) {
+        peers.adopt(peer_, buffer, path.remote());
+    }
 }
 
 void Handshake::found_plain(Path& path, TimePoint sent, const wire::PingBuffer& buffer) {
@@ -202,6 +206,7 @@ void Handshake::found_extended(Path& path, const wire::PingBuffer& buffer, const
     if (known != nullptr && known != &peer_) {
         // Anybody can quote an incarnation. An open association learns of new NIDs only through its own.
         if (known->is_extended()) {
+            peer_.find_nid(path.remote())->claimant = trailer.mine;
             known->handshake.refresh();
         } else {
             peers.adopt(*known, buffer, path.remote());

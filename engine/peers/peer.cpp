@@ -134,6 +134,9 @@ void Peer::end(Errc reason, bool may_move_on) {
         path->nonces_valid_from = core.now;
     }
     paths.rebuild();
+    for (const PeerNid& known : nids) {
+        if (Peer* claimant = core.peers.find(known.claimant)) claimant->handshake.refresh();
+    }
     expiry_.set_by(core.now + short_memory);
     if (was_open && reason != Errc::shut_down) {
         core.outbox.push_back(

@@ -24,6 +24,8 @@ struct PeerNid {
     bool is_named = false;      ///< The user has addressed it, or discovery went by it.
     bool is_listed = false;     ///< The peer says that it has it.
     std::uint8_t position = 0;  ///< In the peer's ping buffer.
+    /// Another peer that lists it, or as which it has answered. That one gets it once this one has ended.
+    Incarnation claimant = Incarnation::any;
 };
 
 /// The state between two incarnations. Until it is open, it sends nothing stamped.

@@ -127,9 +127,13 @@ PeerNid* PeerTable::give(Peer& peer, const Nid& nid, std::vector<Peer*>& losers)
     if (core_.self.is({nid, peer.pid})) return nullptr;
     PeerNid given{.nid = nid};
     if (Peer* holder = find(nid, peer.pid)) {
-        if (holder->is_discovered() && holder->lists(nid)) return nullptr;
-        given = *holder->find_nid(nid);
-        given.is_listed = false;
+        PeerNid& held = *holder->find_nid(nid);
+        if (holder->is_discovered() && held.is_listed) {
+            held.claimant = peer.terms().mine;
+            if (peer.association.exists() && holder->is_extended()) holder->challenge.begin();
+            return nullptr;
+        }
+        given = {.nid = nid, .is_configured = held.is_configured, .is_named = held.is_named};
         unbind(*holder, nid);
         if (std::ranges::find(losers, holder) == losers.end()) losers.push_back(holder);
     }
@@ -166,6 +170,15 @@ void PeerTable::adopt(Peer& peer, const wire::PingBuffer& buffer, const Nid& via
             unbind(peer, known.nid);
     }
     for (Peer* loser : losers) after_loss(*loser);
+}
+
+bool PeerTable::has_won_a_claim(const Peer& peer, const wire::PingBuffer& buffer) const {
+    return std::ranges::any_of(buffer.entries, [&](const auto& entry) {
+        const Peer* holder = find(entry.nid, peer.pid);
+        return holder != nullptr && holder != &peer &&
+               !(holder->is_discovered() && holder->lists(entry.nid)) &&
+               holder->find_nid(entry.nid)->claimant == peer.terms().mine;
+    });
 }
 
 void PeerTable::unbind(Peer& peer, const Nid& nid) {

@@ -30,6 +30,8 @@ public:
     Result<void> configure(const Address& address);
     /// The node at `via` says that it has these NIDs. It gets none that another discovered peer lists.
     void adopt(Peer& peer, const wire::PingBuffer& buffer, const Nid& via);
+    /// Whether the buffer lists a NID that the peer has claimed, and that adopt() would now give it.
+    [[nodiscard]] bool has_won_a_claim(const Peer& peer, const wire::PingBuffer& buffer) const;
     /// Work that waits for the NID goes to whoever has it next.
     void take_nid_from(Peer& peer, const Nid& nid);
     /// The node has a new NID of its own. What waits for a peer of that name is for the node itself.
