@@ -12,6 +12,8 @@ constexpr Duration redial_time = 200ms;
 constexpr Duration long_redial_time = 900ms;
 constexpr std::uint32_t redials_before_long_ones = 25;
 constexpr std::uint32_t probes_in_a_round_trip = 3;
+/// Answers that are less late than this may merely have queued.
+constexpr Duration shortest_pause = 50ms;
 constexpr Duration refusal_time = 1s;
 
 }  // namespace
@@ -33,8 +35,10 @@ bool ProbeSchedule::is_refusing(TimePoint now) const {
 }
 
 void ProbeSchedule::sent(TimePoint now) {
-    // Several probes in a row went unanswered, or there was a pause in asking.
-    if (unanswered_ >= probes_in_a_round_trip || last_sent_ + 2 * longest_back_off < now) {
+    // Several probes in a row went unanswered for a while, or there was a pause in asking.
+    const bool has_paused =
+        unanswered_ >= probes_in_a_round_trip && (!waiting_since_ || now - *waiting_since_ >= shortest_pause);
+    if (has_paused || last_sent_ + 2 * longest_back_off < now) {
         answering_since_ = TimePoint::max();
     }
     last_sent_ = now;

@@ -15,6 +15,7 @@ namespace {
 constexpr Duration report_delay = 200us;
 constexpr std::uint32_t report_after_requests = 16;
 constexpr Bytes report_after_bytes = 256_KiB;
+constexpr std::uint32_t most_control_to_repeat = 4;
 constexpr Duration first_asking_interval = 20ms;
 constexpr Duration longest_asking_interval = 1s;
 
@@ -87,7 +88,9 @@ void Reporter::owe_again(Path& path, Seq seq) {
 
 void Reporter::owe_everything(Path& path) {
     SeqRing<Slot>& slots = peer_.target.slots();
-    if (slots.empty()) return;
+    // Probes may come faster than the path takes reports. Repeating those still queued would starve the
+    // replies.
+    if (slots.empty() || path.outbox.control_count > most_control_to_repeat) return;
     for (Seq seq = slots.base(); seq < slots.end(); ++seq)
         slots[seq].result_is_owed = slots[seq].result.has_value();
     add(path, slots.base());

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/core.hpp"
 #include "engine/paths/monitor.hpp"
@@ -16,8 +17,11 @@ constexpr Duration first_resend = 200ms;
 /// A sound TCP connection may be silent for this long.
 constexpr Duration delayed_ack_time = 45ms;
 constexpr int most_resend_doublings = 4;
-/// More than the probes between two looks at a link can account for.
+/// Bytes are moving if there are more than the headers of the messages, probes among them, can account for.
 constexpr std::uint64_t movement_bytes = 4096;
+constexpr std::uint64_t most_header_bytes = 256;
+/// The bytes that move may be the peer's own messages, so they excuse a request only for so long.
+constexpr int most_excused = 8;
 
 bool may_dial(const Path& path) { return (path.link.flags & RY_LINK_NO_DIAL) == 0; }
 bool may_redial(const Path& path) { return path.is_extended() && may_dial(path); }
@@ -75,7 +79,8 @@ void Monitor::check_link(Path& path) {
     if (due > now) return;
 
     const ry_link_facts facts = path.interface.query(path.link.peer);
-    const bool is_moving = facts.moved_bytes - path.moved_when_queried > movement_bytes;
+    const bool is_moving = facts.moved_bytes - path.moved_when_queried >
+                           movement_bytes + std::exchange(path.messages, 0) * most_header_bytes;
     path.last_queried = now;
     path.moved_when_queried = facts.moved_bytes;
     const Duration silence =
@@ -94,8 +99,9 @@ void Monitor::resend_if_stuck(Path& path, bool is_moving) {
     const auto is_stuck = [&](const Flight& flight) {
         const Duration limit = std::max(first_resend, 4 * data_round_trip) *
                                (1 << std::min(flight.attempts - 1, most_resend_doublings));
+        const bool is_excused = is_moving && now - flight.sent_at < most_excused * limit;
         // A peer that has only just woken up needs time to read what waits for it.
-        const bool is_ignored = !is_moving && path.probes.answering_since() <= now - first_resend / 2;
+        const bool is_ignored = !is_excused && path.probes.answering_since() <= now - first_resend / 2;
         const bool is_overtaken = path.newest_landed > flight.sent_at + first_resend / 2;
         return now - flight.sent_at >= limit && (is_ignored || is_overtaken);
     };

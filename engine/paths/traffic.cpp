@@ -63,6 +63,7 @@ void Traffic::give_to_recv(Transit& transit, std::uint64_t token) {
 
 void Traffic::count_received(Path& path, Bytes payload) {
     ++counters_.messages_received;
+    ++path.messages;
     path.received += payload;
     totals_[path.interface.index()].received += payload;
 }
@@ -88,7 +89,12 @@ void Traffic::make_room_for_copy(TransitOwner& owner, bool is_receiving) {
 
 void Traffic::retire(std::unique_ptr<Path> path) {
     path->peer = nullptr;
+    resume(*path);
     retired_.push_back(std::move(path));
+}
+
+void Traffic::resume_retired() {
+    for (const auto& path : retired_) resume(*path);
 }
 
 void Traffic::run_fences() {
@@ -122,6 +128,13 @@ std::uint32_t Traffic::credits_for(const Path& path) const {
 }
 
 void Traffic::flush(Path& path) {
+    if (path.peer == nullptr && path.interface.nid() != wire::from_abi(path.local.nid)) {
+        // These name a source that the interface no longer is.
+        for (List<Transit>* queue : {&path.outbox.control, &path.outbox.data}) {
+            while (!queue->empty()) fence(queue->front());
+        }
+        return;
+    }
     batch_.clear();
     for (Transit& transit : path.outbox.control) batch_.push_back(&transit);
     std::uint32_t credits = credits_for(path);
@@ -146,6 +159,7 @@ void Traffic::hand_over(Transit& transit) {
     transit.is_with_driver = true;
     move_to(with_drivers_, transit);
     ++counters_.messages_sent;
+    ++path.messages;
     path.sent += Bytes{transit.header.payload_length};
     totals.sent += Bytes{transit.header.payload_length};
     if (transit.kind != TransitKind::data) return;

@@ -49,6 +49,7 @@ public:
     void flush();
     /// The driver has room again.
     void resume(Path& path) { move_to(unflushed_, path); }
+    void resume_retired();
     void finalize(Transit& transit, ry_outcome outcome, Bytes fetched);
     /// After the drivers have shut down and the paths are retired: ends all that was under way.
     void finalize_all();
