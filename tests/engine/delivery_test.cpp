@@ -1,5 +1,6 @@
 // Exactly once across failover: the hard cases. The checker compares the bytes and counts the events.
 #include "tests/engine/scenario.hpp"
+#include "tests/sim/flow.hpp"
 
 namespace railyard::sim {
 namespace {
@@ -101,6 +102,38 @@ TEST(Delivery, ARailThatOnlyLosesAnswersCausesACopyThatIsDropped) {
     EXPECT_EQ(put.ending(), "done");
     EXPECT_EQ(inbox.events.size(), 1U);
     EXPECT_EQ(b.counters().duplicates_dropped, 1U);
+}
+
+TEST(Delivery, ALostRequestIsSentAgainOnTheOnlyPathEvenIfThatIsBusy) {
+    for (const bool is_busy : {false, true}) {
+        Scenario sim{{.rails = {{100_mbit}}}};
+        Host& a = sim.add_host();
+        Host& b = sim.add_host();
+        sim.acquaint(a, b);
+        a.drop(Kind::put);
+
+        const Operation& put = Scenario::send(a, b);
+        std::optional<Flow> back;
+        if (is_busy) back.emplace(sim, b, a);
+        sim.run_for(is_busy ? 3s : 1s);
+
+        EXPECT_EQ(put.ending(), "done") << is_busy;
+    }
+}
+
+TEST(Delivery, RepeatedReportsDoNotCrowdOutTheAnswersToProbes) {
+    Scenario sim{{.rails = {{}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host({.driver = {.room = 2, .completion_time = 1ms}});
+    sim.acquaint(a, b);
+    a.drop(Kind::put);
+    const Operation& lost = Scenario::send(a, b);
+
+    for (int i = 0; i < 30; ++i)
+        a.put(b, {.match_bits = 404});  // Their refusals are kept until it has ended.
+    sim.run_for(1s);
+
+    EXPECT_EQ(lost.ending(), "done");
 }
 
 TEST(Delivery, ALostRefusalDoesNotReadAsSuccess) {

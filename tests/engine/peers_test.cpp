@@ -245,6 +245,42 @@ TEST(Restart, AnAnswerNeverReachesARestartedSuccessor) {
     EXPECT_EQ(successors.events.size(), 1U);
 }
 
+TEST(Restart, ASuccessorThatIsFoundByANewNidInheritsTheOldOnes) {
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    sim.rail(0).blackhole(Hole::loses);
+    b.port(1).blackhole(Hole::loses);
+    b.kill();
+    b.port(1).renumber(102);
+    b.start();
+    b.post();
+    sim.rail(1).repair();
+    EXPECT_TRUE(sim.await(a.put(b, {.peer = b.id(1)})).ok());
+
+    sim.rail(0).repair();
+    b.post();
+    a.put(b, {.timeout = 5s, .peer = b.id(0)});
+    sim.settle();
+
+    EXPECT_TRUE(sim.await(Scenario::send(a, b)).ok());
+    EXPECT_EQ(a.path(b, 0).state, PathState::up);
+}
+
+TEST(Discovery, WhatIsQueuedForAnAddressThatIsGoneIsNotSentFromTheNewOne) {
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host({.driver = {.room = 1, .connection = {.buffer = 16_KiB}}});
+    sim.acquaint(a, b);
+    const Operation& get = Scenario::fetch(a, b, 8_MiB);
+    sim.run_until([&] { return a.statistics().placed > 1_MiB; });
+
+    b.port(1).renumber(102);
+
+    EXPECT_TRUE(sim.await(get).ok());  // The driver checks each message's source.
+}
+
 TEST(Restart, AStaleRequestIsNotCarriedOutByTheSuccessor) {
     Scenario sim;
     Host& a = sim.add_host();

@@ -57,6 +57,7 @@ void Host::start() {
     world_.trace("{} starts", name_);
     life_ = &checker_.add_life(*this);
     process_.start(spec_.config, spec_.limits);
+    spec_.limits.first_tag = 0;  // A successor must not draw the same one.
     life_->incarnation = process_.node().incarnation();
     is_reading_ = true;
     open();
@@ -79,6 +80,7 @@ void Host::end_life() {
     life_->ended = world_.now();
     set_reading(true);
     process_.node().stop();
+    if (spec_.uses_queue) update_excuse();  // Its user was in that call.
     read_events();
     checker_.expect_all_ended(*life_);
     if (world_.now() - *life_->ended > 1s) world_.violation("{} took more than a second to stop", name_);
@@ -119,7 +121,7 @@ Operation& Host::submit(bool is_put, const Host& target, const Request& request)
                  operation.id, is_put ? "put to" : "get from", target.name(), request.size.count(),
                  request.offset.count(), static_cast<int>(request.portal), request.match_bits,
                  request.timeout / 1us);
-    const PeerId peer = request.peer.value_or(target.id());
+    const PeerId peer = operation.addressee;
     const Buffer memory = operation.memory->buffer();
     checker_.submitted(operation, is_put ? endpoint().put({.to = peer,
                                                            .portal = request.portal,
@@ -182,6 +184,7 @@ void Host::reopen() {
     set_reading(true);
     life_->last_closed = TimePoint::max();
     endpoint().close();
+    if (spec_.uses_queue) update_excuse();
     read_events();
     life_->last_closed = world_.now();
     checker_.expect_all_ended(*life_);

@@ -70,8 +70,13 @@ void Simulation::expect_rest() {
         if (!posted.has_ended) world_.violation("#{} was cancelled, but has had no final event", posted.id);
     }
     world_.trace("all should be at rest");
-    // A peer that has been silent for the hold time is probed once, so a later spell of quiet will do.
-    if (!stays_quiet() && !stays_quiet() && !stays_quiet()) world_.violation("the nodes do not come to rest");
+    // A peer that has vanished is asked now and then, until the hold time is over.
+    const TimePoint limit = now() + engine::Limits{}.hold_time + 3 * winding_down;
+    while (!stays_quiet()) {
+        if (now() < limit) continue;
+        world_.violation("the nodes do not come to rest");
+        break;
+    }
     for (const Host& host : hosts_) {
         if (host.is_running()) expect_empty_handed(host);
     }

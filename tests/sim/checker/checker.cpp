@@ -65,7 +65,9 @@ Operation& Checker::add_operation(Life& owner, Node& node, const Host& target, b
     operation.is_put = is_put;
     operation.request = request;
     operation.target = &target;
-    operation.knew_target = target.is_running() && acquaintances_.contains({&owner, &target.life()});
+    operation.addressee = request.peer.value_or(target.id());
+    operation.knew_target =
+        target.is_running() && acquaintances_.contains({&owner, &target.life(), operation.addressee.nid});
     operation.memory = std::make_unique<Memory>(request.size, request.shape, operation.content, node);
     ++pending_operations_;
     return operation;
@@ -159,7 +161,7 @@ void Checker::on_final(Operation& operation, const Event& event) {
     if (event.ok() && operation.target->is_running() &&
         operation.target->life().started <= operation.submitted &&
         event.peer.incarnation == operation.target->life().incarnation) {
-        acquaintances_.emplace(&life, &operation.target->life());
+        acquaintances_.emplace(&life, &operation.target->life(), operation.addressee.nid);
     }
     if (operation.is_put || event.outcome == Outcome::not_carried_out) return;
     const Memory::Range written{0_B, event.ok() ? std::min(event.length, size) : size};
@@ -203,7 +205,7 @@ bool Checker::is_justified(const Operation& operation, const Event& event) const
 bool Checker::has_lost_its_target(const Operation& operation) const {
     const Host& target = *operation.target;
     if (!target.is_running() || target.life().started > operation.submitted) return true;
-    if (operation.request.peer && !names(*operation.request.peer, target.life())) return true;
+    if (!names(operation.addressee, target.life())) return true;
     // The initiator may have been dealing with a predecessor.
     return !operation.knew_target && std::ranges::any_of(lives_, [&](const Life& life) {
         return life.host == &target && life.ended && *life.ended >= operation.owner->started;
@@ -264,8 +266,8 @@ void Checker::on_put_received(Posted& posted, const Event& event, Memory::Range 
     require(event.requested == request.size && event.match_bits == request.match_bits &&
                 event.portal == request.portal && names(event.peer, *operation.owner),
             operation, "is described wrongly to its target");
-    require(posted.owner->host == operation.target && (!request.peer || names(*request.peer, *posted.owner)),
-            operation, "reached another node than it was meant for");
+    require(posted.owner->host == operation.target && names(operation.addressee, *posted.owner), operation,
+            "reached another node than it was meant for");
     require(!event.ok() || posted.memory->has(range, operation.content), operation,
             "arrived with the wrong bytes");
     posted.memory->restore(range);

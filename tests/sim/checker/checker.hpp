@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 #include <utility>
 #include <variant>
 
@@ -74,8 +75,8 @@ private:
     std::deque<Alarm> alarms_;
     std::map<std::uint64_t, std::variant<Operation*, Posted*, Alarm*>> by_id_;
     std::size_t pending_operations_ = 0;
-    std::multimap<std::uint64_t, Serving> servings_;               // By match bits.
-    std::set<std::pair<const Life*, const Life*>> acquaintances_;  // Initiator and target.
+    std::multimap<std::uint64_t, Serving> servings_;                     // By match bits.
+    std::set<std::tuple<const Life*, const Life*, Nid>> acquaintances_;  // Initiator, target, and its name.
     std::deque<std::pair<const Work*, std::unique_ptr<Memory>>> quarantine_;
     Bytes quarantined_;
 };

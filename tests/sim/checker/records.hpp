@@ -85,7 +85,8 @@ struct Operation : Work {
     bool is_put = true;
     Request request{};
     const Host* target = nullptr;
-    bool knew_target = false;  ///< Its node had dealt with the target's current life already.
+    PeerId addressee{};
+    bool knew_target = false;  ///< Its node had dealt with the target's current life, by that name.
 
     std::vector<Event> target_events{};  ///< For a PUT.
     std::uint64_t digest = 0;            ///< Of what a GET fetched.

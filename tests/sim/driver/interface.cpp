@@ -176,7 +176,10 @@ void Interface::place(Hold sink, std::uint64_t offset, std::span<const std::byte
 }
 
 void Interface::deliver_late(std::shared_ptr<Frame> frame) {
-    later({}, [this, frame = std::move(frame)] { parse({frame, wire::from_abi(frame->header.src)}, true); });
+    later({}, [this, frame = std::move(frame)] {
+        if (wire::ProcessEqual{}(frame->header.dest, self()))
+            parse({frame, wire::from_abi(frame->header.src)}, true);
+    });
     wake();
 }
 
