@@ -15,6 +15,7 @@ namespace {
 
 constexpr Duration first_parking_time = 10ms;
 constexpr Duration longest_parking_time = 1s;
+constexpr std::size_t retries_a_round = 8;
 
 }  // namespace
 
@@ -120,6 +121,7 @@ void Initiator::opened(Operation& operation, Bytes length) {
 }
 
 void Initiator::refused(Request& request, Errc reason) {
+    if (request.was_parked) unpark(2);  // Its portal may be lazy no more.
     park(request);
     request.operation->cancel(reason);
 }
@@ -146,7 +148,9 @@ void Initiator::unpark(std::size_t count) {
 
 void Initiator::retry_parked() {
     parking_time_ = parked_.empty() ? first_parking_time : std::min(2 * parking_time_, longest_parking_time);
-    unpark(1);
+    // A target sends RESUME for the last few only, so a longer queue must come round by itself.
+    const std::size_t count = parked_.size();
+    unpark(count > deferrals_kept ? count / retries_a_round : 1);
 }
 
 void Initiator::stop_awaiting(Request& request, bool is_kept_by_target) {

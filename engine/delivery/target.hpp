@@ -10,6 +10,9 @@
 
 namespace railyard::engine {
 
+/// How many of a peer's deferred requests a target remembers.
+inline constexpr std::size_t deferrals_kept = 64;
+
 /// What is known of one of the peer's numbers.
 struct Slot {
     Delivery* delivery = nullptr;  ///< While it is received or served.

@@ -12,12 +12,6 @@ using wire::Kind;
 using wire::Status;
 namespace field = wire::field;
 
-namespace {
-
-constexpr std::size_t deferrals_kept = 64;
-
-}  // namespace
-
 bool Target::match(const Incoming& incoming, const Demand& demand, Claim& claim) {
     Core& core = peer_.core;
     switch (core.portals.match(demand, claim)) {
