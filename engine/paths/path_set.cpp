@@ -116,8 +116,8 @@ Path& PathSet::between(Interface& interface, const Nid& remote) {
         std::make_unique<Path>(peer_, PathId{++last_id_}, interface,
                                ry_process{interface.info().nid, static_cast<std::uint32_t>(core.self.pid())},
                                wire::to_abi(remote, peer_.pid), core.random.next());
-    const auto sibling = std::ranges::find(paths_, remote, &Path::remote);
-    path->peer_credits = sibling != paths_.end() ? (*sibling)->peer_credits : std::make_shared<Credits>();
+    const PeerNid* known = peer_.find_nid(remote);
+    path->peer_credits = known != nullptr ? known->credits : std::make_shared<Credits>();
     path->link.flags = peer_.link_flags();
     path->nonces_valid_from = core.now;
     return *paths_.emplace_back(std::move(path));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "engine/delivery/initiator.hpp"
@@ -26,6 +27,8 @@ struct PeerNid {
     std::uint8_t position = 0;  ///< In the peer's ping buffer.
     /// Another peer that lists it, or as which it has answered. That one gets it once this one has ended.
     Incarnation claimant = Incarnation::any;
+    /// They go with the NID to another record, since a driver may still hold some.
+    std::shared_ptr<Credits> credits = std::make_shared<Credits>();
 };
 
 /// The state between two incarnations. Until it is open, it sends nothing stamped.

@@ -133,7 +133,10 @@ PeerNid* PeerTable::give(Peer& peer, const Nid& nid, std::vector<Peer*>& losers)
             if (peer.association.exists() && holder->is_extended()) holder->challenge.begin();
             return nullptr;
         }
-        given = {.nid = nid, .is_configured = held.is_configured, .is_named = held.is_named};
+        given = {.nid = nid,
+                 .is_configured = held.is_configured,
+                 .is_named = held.is_named,
+                 .credits = held.credits};
         unbind(*holder, nid);
         if (std::ranges::find(losers, holder) == losers.end()) losers.push_back(holder);
     }
