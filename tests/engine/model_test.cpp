@@ -230,12 +230,24 @@ TEST_F(Pair, AParkedPutBlocksNothingAndTimesOutAsNotCarriedOut) {
 
 TEST_F(Pair, ParkedPutsFailOnceThePortalIsEagerAgain) {
     b.node().set_lazy(Portal{1}).value();
-    const Operation& parked = a.put(b);
-    sim.run_for(100ms);
+    for (int i = 0; i < 50; ++i) a.put(b);
+    sim.run_for(5s);
 
     b.node().set_lazy(Portal{1}, false).value();
+    sim.run_for(1100ms);
 
-    EXPECT_EQ(sim.await(parked).error, Errc::no_match);
+    for (const Operation& put : sim.checker().operations()) EXPECT_EQ(put.final_event.error, Errc::no_match);
+}
+
+TEST_F(Pair, AParkedPutThatTheTargetHasForgottenStillFindsItsBuffer) {
+    b.node().set_lazy(Portal{1}).value();
+    for (std::uint64_t bits = 0; bits < 500; ++bits) a.put(b, {.size = 8_B, .match_bits = bits});
+    sim.run_for(3s);
+
+    for (std::uint64_t bits = 0; bits < 500; bits += 100) b.post({.match_bits = bits});
+    sim.run_for(10s);
+
+    EXPECT_EQ(sim.checker().pending_operations(), 495U);
 }
 
 TEST_F(Pair, TheLoNetAndOwnNidsReachTheNodeItselfWithoutARail) {

@@ -407,6 +407,21 @@ TEST_P(Plain, APutThatAsksForNoAckIsDoneOnceSent) {
     EXPECT_EQ(b.statistics().sent(Kind::plain_ack), acks);
 }
 
+TEST(Discovery, CreditsInUseGoWithANidThatIsMerged) {
+    Scenario sim;
+    Host& a = sim.add_host({.driver = {.peer_credits = 1, .completion_time = 20ms}});
+    Host& b = sim.add_host({.config = {.extensions = false, .discovery = false}});
+    b.node().add_peer(a.home_address()).value();
+    for (int i = 0; i < 40; ++i) Scenario::send(b, a, 64_KiB);
+    sim.run_for(5ms);
+    ASSERT_EQ(a.status().peers.size(), 2U);
+
+    a.node().discover(b.id(), 1s).value();
+    sim.settle();  // The driver checks the credits.
+
+    EXPECT_EQ(known_nids(a), b.home_address().nids);
+}
+
 TEST_P(Plain, AMessageAboveTheMtuFailsAtOnce) {
     const Operation& put = Scenario::send(a, b, 1_MiB + 1_B);
     const Operation& get = Scenario::fetch(a, b, 1_MiB + 1_B);

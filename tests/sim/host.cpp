@@ -80,8 +80,7 @@ void Host::end_life() {
     life_->ended = world_.now();
     set_reading(true);
     process_.node().stop();
-    if (spec_.uses_queue) update_excuse();  // Its user was in that call.
-    read_events();
+    was_busy();
     checker_.expect_all_ended(*life_);
     if (world_.now() - *life_->ended > 1s) world_.violation("{} took more than a second to stop", name_);
     endpoint_.reset();
@@ -106,6 +105,11 @@ void Host::set_reading(bool is_reading) {
     world_.trace("{} reads events: {}", name_, is_reading);
     update_excuse();
     if (!process_.is_frozen()) read_events();
+}
+
+void Host::was_busy() {
+    if (spec_.uses_queue) update_excuse();
+    read_events();
 }
 
 void Host::update_excuse() {
@@ -184,8 +188,7 @@ void Host::reopen() {
     set_reading(true);
     life_->last_closed = TimePoint::max();
     endpoint().close();
-    if (spec_.uses_queue) update_excuse();
-    read_events();
+    was_busy();
     life_->last_closed = world_.now();
     checker_.expect_all_ended(*life_);
     open();

@@ -51,6 +51,8 @@ public:
     void set_reading(bool is_reading);
     /// For all other calls.
     [[nodiscard]] Node& node();
+    /// After a call that blocks: the user has taken no events meanwhile.
+    void was_busy();
 
     // Faults.
     [[nodiscard]] Port& port(unsigned rail) const;

@@ -83,8 +83,9 @@ void Simulation::expect_rest() {
 }
 
 bool Simulation::stays_quiet() {
-    const bool has_keep_alives =
-        std::ranges::any_of(hosts_, [](const Host& host) { return host.config().dial_only; });
+    const bool has_keep_alives = std::ranges::any_of(hosts_, [](const Host& host) {
+        return host.config().dial_only || host.spec().limits.hold_time < winding_down;
+    });
     const auto count_sent = [&] {
         std::uint64_t sent = 0;
         for (const Host& host : hosts_) {
@@ -105,7 +106,9 @@ void Simulation::expect_empty_handed(const Host& host) {
     const auto require = [&](bool condition, std::string_view what) {
         if (!condition) world_.violation("{} has no work, but still has {}", host.name(), what);
     };
-    require(host.driver().holdings() == 0, "messages or regions in its driver");
+    // A keep-alive may be on its way.
+    require(world_.run(now() + 100ms, [&] { return host.driver().holdings() == 0; }),
+            "messages or regions in its driver");
     const NodeStatus status = host.status();
     for (const InterfaceStatus& interface : status.interfaces)
         require(interface.credits_in_use == 0, "credits in use");

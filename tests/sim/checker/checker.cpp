@@ -197,7 +197,7 @@ bool Checker::is_justified(const Operation& operation, const Event& event) const
         case Errc::abandoned: return is_plain(operation);
         case Errc::peer_refused: return has_lost_its_target(operation) || target.config().dial_only;
         case Errc::peer_restarted: return has_lost_its_target(operation);
-        case Errc::peer_gone: return has_lost_its_target(operation) || may_be_forgotten(life);
+        case Errc::peer_gone: return has_lost_its_target(operation) || may_be_forgotten(life, target);
         default: return false;
     }
 }
@@ -212,8 +212,9 @@ bool Checker::has_lost_its_target(const Operation& operation) const {
     });
 }
 
-bool Checker::may_be_forgotten(const Life& life) const {
-    return world_.now() - life.started >= life.host->spec().limits.hold_time;
+bool Checker::may_be_forgotten(const Life& life, const Host& peer) const {
+    return world_.now() - life.started >=
+           std::min(life.host->spec().limits.hold_time, peer.spec().limits.hold_time);
 }
 
 void Checker::on_final(Posted& posted, const Event& event) {
@@ -286,7 +287,7 @@ bool Checker::may_be_shared(const Posted& posted, Memory::Range range) const {
 
 void Checker::on_peer_ended(Life& life, const Event& event) {
     const auto peer = std::ranges::find(lives_, event.peer.incarnation, &Life::incarnation);
-    if (peer == lives_.end() || !(peer->ended || life.ended || may_be_forgotten(life))) {
+    if (peer == lives_.end() || !(peer->ended || life.ended || may_be_forgotten(life, *peer->host))) {
         world_.violation("{} was told that {} has ended, which is not so", life.host->name(),
                          event.peer.to_string());
     }

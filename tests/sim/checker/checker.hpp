@@ -63,7 +63,7 @@ private:
     [[nodiscard]] bool may_be_shared(const Posted& posted, Memory::Range range) const;
     [[nodiscard]] bool is_justified(const Operation& operation, const Event& event) const;
     [[nodiscard]] bool has_lost_its_target(const Operation& operation) const;
-    [[nodiscard]] bool may_be_forgotten(const Life& life) const;
+    [[nodiscard]] bool may_be_forgotten(const Life& life, const Host& peer) const;
     void audit_put(const Operation& put);
     void audit_get(const Operation& get);
     void require(bool condition, const Work& work, std::string_view otherwise);

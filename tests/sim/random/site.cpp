@@ -27,6 +27,7 @@ DriverSpec draw_driver(Random& random, bool rdma) {
 engine::Limits draw_limits(Random& random) {
     engine::Limits limits;
     if (random.percent(30)) limits.first_tag = ~std::uint32_t{0};
+    if (random.percent(8)) limits.hold_time = 2s;
     if (random.percent(50)) return limits;
     limits.window = random.pick({64U, 64U, 4096U});
     limits.transfers_per_peer = random.pick({1U, 2U, 16U});
@@ -82,9 +83,9 @@ std::string describe(const Site& site) {
             "\n    rdma {}, credits {}/{} ({}/{}), room {}, balks {}%, fence {} us, queries {}", driver.rdma,
             driver.credits, driver.peer_credits, driver.extended_credits, driver.extended_peer_credits,
             driver.room, driver.balk_percent, driver.fence_time / 1us, driver.answers_queries);
-        text += fmt::format("\n    window {}, transfers {}, operations {}, deliveries {}/{}", limits.window,
-                            limits.transfers_per_peer, limits.operations_per_peer, limits.deliveries,
-                            limits.deliveries_per_peer);
+        text += fmt::format("\n    window {}, transfers {}, operations {}, deliveries {}/{}, hold time {} s",
+                            limits.window, limits.transfers_per_peer, limits.operations_per_peer,
+                            limits.deliveries, limits.deliveries_per_peer, limits.hold_time / 1s);
     }
     return text;
 }

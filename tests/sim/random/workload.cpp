@@ -56,7 +56,8 @@ void Workload::step() {
     if (choice < 69) return share_window(from, *to);
     if (choice < 77) return burst(from, *to);
     if (choice < 83) return converse(from, *to, static_cast<unsigned>(random_.between(1, 20)));
-    if (choice < 97) return cancel_something();
+    if (choice < 95) return cancel_something();
+    if (choice < 98) return inquire(from, *to);
     if (choice < 99) {
         from.alarm(random_.spread(1us, 100ms));
         return;
@@ -127,6 +128,21 @@ void Workload::converse(Host& from, Host& to, unsigned rounds) {
     from.put(to, request).then = [this, &from, &to, rounds] { converse(from, to, rounds - 1); };
 }
 
+void Workload::inquire(Host& from, const Host& to) {
+    from.thaw();
+    const Duration timeout = random_.spread(100us, 20ms);
+    const PeerId peer = draw_name(from, to);
+    const TimePoint deadline = simulation_.now() + timeout;
+    const auto reply =
+        random_.percent(50) ? from.node().ping(peer, timeout) : from.node().discover(peer, timeout);
+    from.was_busy();
+    const auto is_its_own = [&](const Nid& nid) { return to.has_had(nid); };
+    if (simulation_.now() > deadline + Process::longest_delay ||
+        (reply && !std::ranges::all_of(reply->address.nids, is_its_own))) {
+        simulation_.world().violation("{} got a late or wrong answer to a ping", from.name());
+    }
+}
+
 void Workload::cancel_something() {
     const auto cancel_a_recent_one = [this](auto& records) {
         if (records.empty()) return;
@@ -155,8 +171,9 @@ void Workload::wind_up() {
     }
 }
 
-Operation& Workload::submit(Host& from, Host& to, const Request& request) {
-    return random_.percent(55) ? from.put(to, request) : from.get(to, request);
+void Workload::submit(Host& from, Host& to, const Request& request) {
+    Operation& operation = random_.percent(55) ? from.put(to, request) : from.get(to, request);
+    if (random_.percent(5)) operation.then = [this] { cancel_something(); };
 }
 
 Request Workload::draw_request(const Host& from, const Host& to, Bytes size) {
@@ -165,11 +182,14 @@ Request Workload::draw_request(const Host& from, const Host& to, Bytes size) {
     request.is_sure = is_dependable(from, to) && random_.percent(85);
     request.timeout = request.is_sure ? patience : random_.spread(100us, 3s);
     request.acknowledged = random_.percent(90);
+    request.peer = draw_name(from, to);
+    return request;
+}
+
+PeerId Workload::draw_name(const Host& from, const Host& to) {
     const bool may_use_any_nid = from.config().multi_rail && to.config().multi_rail && random_.percent(15);
     const Address address = to.home_address();
-    request.peer =
-        PeerId{address.nids[may_use_any_nid ? random_.below(address.nids.size()) : 0], address.pid};
-    return request;
+    return {address.nids[may_use_any_nid ? random_.below(address.nids.size()) : 0], address.pid};
 }
 
 Offer Workload::offer_for(const Request& request) {

@@ -27,11 +27,13 @@ private:
     void share_window(Host& from, Host& to);
     void burst(Host& from, Host& to);
     void converse(Host& from, Host& to, unsigned rounds);
+    void inquire(Host& from, const Host& to);
     void cancel_something();
     void post_request_buffer(Host& host);
 
-    Operation& submit(Host& from, Host& to, const Request& request);
+    void submit(Host& from, Host& to, const Request& request);
     [[nodiscard]] Request draw_request(const Host& from, const Host& to, Bytes size);
+    [[nodiscard]] PeerId draw_name(const Host& from, const Host& to);
     [[nodiscard]] Offer offer_for(const Request& request);
     [[nodiscard]] Bytes draw_size();
     [[nodiscard]] Shape draw_shape();
