@@ -43,6 +43,7 @@ public:
 
     [[nodiscard]] Core& core() { return core_; }
     [[nodiscard]] NodeStatus status();
+    [[nodiscard]] std::optional<PeerStatus> status_of(const PeerId& name) const;
 
 private:
     enum class Stage : std::uint8_t { running, settling, leaving, stopped };

@@ -26,7 +26,7 @@ std::string_view describe(PathState state) {
 namespace engine {
 namespace {
 
-PeerStatus status_of(const Peer& peer) {
+PeerStatus snapshot(const Peer& peer) {
     PeerStatus status{
         {peer.pid, {peer.primary}}, peer.terms().mine, peer.is_extended(), peer.initiator.operation_count()};
     for (const PeerNid& known : peer.nids) {
@@ -39,10 +39,18 @@ PeerStatus status_of(const Peer& peer) {
                                 path->meter.rate(), path->round_trip.value(), path->outstanding, path->sent,
                                 path->received, path->changes});
     }
+    status.trouble = peer.monitor.trouble();
+    status.is_refusing = peer.monitor.is_refusing();
     return status;
 }
 
 }  // namespace
+
+std::optional<PeerStatus> Engine::status_of(const PeerId& name) const {
+    const Peer* peer = core_.peers.find(name.incarnation);
+    if (peer == nullptr) peer = core_.peers.find(name.nid, name.pid);
+    return peer != nullptr ? std::optional{snapshot(*peer)} : std::nullopt;
+}
 
 NodeStatus Engine::status() {
     NodeStatus status{{}, {}, core_.counters};
@@ -54,7 +62,7 @@ NodeStatus Engine::status() {
                                      totals.credits.in_use});
     }
     for (const Peer& peer : core_.peers.all()) {
-        if (!peer.is_self) status.peers.push_back(status_of(peer));
+        if (!peer.is_self) status.peers.push_back(snapshot(peer));
     }
     return status;
 }

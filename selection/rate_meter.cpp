@@ -53,7 +53,7 @@ void RateMeter::learn(Rate sampled) {
 }
 
 Duration RateMeter::time_for(Bytes size) const {
-    return std::max(size / rate_, std::min(size, smallest_slice) / std::max(sustained_, slowest_after_burst));
+    return std::max(size / rate_, size / std::max(sustained_, slowest_after_burst));
 }
 
 void RateMeter::spoil(TimePoint now) {

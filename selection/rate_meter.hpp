@@ -12,6 +12,8 @@ public:
 
     /// Never zero.
     [[nodiscard]] Rate rate() const { return rate_; }
+    /// What it has been seen to keep up; zero until it has.
+    [[nodiscard]] Rate sustained() const { return sustained_; }
     /// How long `size` may take. It allows for a rate that only a burst has shown.
     [[nodiscard]] Duration time_for(Bytes size) const;
     /// A path with fewer bytes outstanding may take another message.

@@ -117,7 +117,7 @@ void Initiator::opened(Operation& operation, Bytes length) {
     operation.slicing.stage = Slicing::Stage::open;
     operation.slicing.length = length;
     set_backlog(operation, length);
-    queue_.push_back(operation);
+    transfers_.push_back(operation);
 }
 
 void Initiator::refused(Request& request, Errc reason) {
@@ -166,6 +166,7 @@ void Initiator::stop_awaiting(Request& request, bool is_kept_by_target) {
 void Initiator::withdraw(Operation& operation, bool has_succeeded) {
     leave(operation);
     leave<OfPeer>(operation);
+    if (cutting_ == &operation) cutting_ = nullptr;
     --operation_count_;
     set_backlog(operation, {});
     if (!operation.requests.empty()) {

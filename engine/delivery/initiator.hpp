@@ -75,6 +75,9 @@ private:
     Peer& peer_;
     List<Operation, OfPeer> operations_;
     List<Operation> queue_;
+    List<Operation> transfers_;     ///< Open, and waiting for their turn to be cut.
+    Operation* cutting_ = nullptr;  ///< The one transfer that is in the queue.
+    Bytes cut_this_turn_;
     List<Flight> stranded_;  ///< Requests that keep their number, and need another path.
     List<Flight> ready_;     ///< Requests that need a number and a path.
     List<Flight> parked_;    ///< Deferred by the target.

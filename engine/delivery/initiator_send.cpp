@@ -9,6 +9,13 @@ namespace railyard::engine {
 
 using wire::Kind;
 
+namespace {
+
+/// Transfers finish one after another, rather than all at the end; only larger ones than this take turns.
+constexpr Bytes transfer_turn = 8_MiB;
+
+}  // namespace
+
 void Initiator::enqueue(Operation& operation) {
     if (operation_count_ >= peer_.core.limits.operations_per_peer) {
         operation.cancel(Errc::queue_full);
@@ -49,6 +56,11 @@ bool Initiator::send_next() {
     if (peer_.is_extended() && next() - floor() >= peer_.terms().window / 4 * 3) return false;
     if (Request* request = first_of(ready_)) return send_ready(*request);
     if (!opens_.empty() && open_transfers_ < peer_.terms().transfers) return send_ready(*first_of(opens_));
+    if (cutting_ == nullptr && !transfers_.empty()) {
+        cutting_ = &pop(transfers_);
+        cut_this_turn_ = {};
+        queue_.push_back(*cutting_);
+    }
     if (queue_.empty()) return false;
     Operation& operation = queue_.front();
     return operation.slicing.stage == Slicing::Stage::open ? cut_slice(operation) : begin(operation);
@@ -95,15 +107,20 @@ bool Initiator::cut_slice(Operation& operation) {
     const auto picked = pick(std::min(left, selection::smallest_slice), false);
     if (!picked) return false;
     Core& core = peer_.core;
-    const Bytes size = std::min(
-        left, selection::slice_size(picked->path.meter.rate(), slicing.length, core.candidates.paths.size()));
+    const Bytes size = std::min(left, selection::slice_size(picked->path.meter.sustained(), slicing.length,
+                                                            core.candidates.paths.size()));
     Request& request = core.requests.make(
         core, *this, &operation, operation.is_put() ? Kind::slice : Kind::slice_get, slicing.cut, size);
     slicing.cut += size;
     set_backlog(operation, left - size);
-    // To the back of the queue, so that a huge transfer does not hold up the messages behind it.
-    leave(operation);
-    if (size < left) queue_.push_back(operation);
+    // To the back of the queue, so that a transfer does not hold up the messages behind it.
+    move_to(queue_, operation);
+    cut_this_turn_ += size;
+    if (size == left || cut_this_turn_ >= transfer_turn) {
+        cutting_ = nullptr;
+        leave(operation);
+        if (size < left) transfers_.push_back(operation);
+    }
     send(request, *picked);
     return true;
 }
@@ -148,7 +165,7 @@ void Initiator::send(Request& request, const Pick& pick) {
     }
     request.trial_ends = pick.trial_ends;
     peer_.monitor.board(request, pick.path);
-    const bool is_last = stranded_.empty() && ready_.empty() && queue_.empty();
+    const bool is_last = stranded_.empty() && ready_.empty() && queue_.empty() && transfers_.empty();
     ry_header& header = request.send(pick.path, is_last || pick.trial_ends != never);
     if (!request.is_plain) peer_.reporter.stamp_request(header, request.seq);
 }

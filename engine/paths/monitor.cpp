@@ -151,10 +151,33 @@ void Monitor::hurry() {
 
 void Monitor::look_again() { timer_.set_by(peer_.core.now); }
 
+std::string Monitor::trouble() const {
+    if (peer_.paths.has_any_up()) return {};
+    std::string text;
+    bool has_path = false;
+    for (const auto& path : peer_.paths) {
+        if (path->role == Role::answers_only) continue;
+        has_path = true;
+        const Interface& interface = path->interface;
+        if (interface.is_up() && path->health.state() == PathState::unproved) continue;
+        text += fmt::format("{}{} to {}: {}", text.empty() ? "" : "; ", interface.name(),
+                            path->remote().to_string(peer_.core.net_types),
+                            interface.is_up() ? path->failure : "the interface is down");
+    }
+    return has_path ? text : "no interface of this node has an address of the kind that it has";
+}
+
+bool Monitor::is_refusing() const {
+    return !peer_.paths.has_any_up() && std::ranges::any_of(peer_.paths, [&](const auto& path) {
+        return path->probes.is_refusing(peer_.core.now);
+    });
+}
+
 void Monitor::blame(Path& path, PathState to, std::string_view evidence) {
     const PathState before = path.health.state();
     path.health.blame(to, peer_.core.now);
     path.nonces_valid_from = peer_.core.now;
+    path.failure = evidence;
     if (before == PathState::up) {
         ++peer_.core.counters.paths_blamed;
         if (!path.flights.empty()) take_interest();

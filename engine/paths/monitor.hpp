@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "engine/paths/path.hpp"
@@ -34,6 +35,10 @@ public:
     void hurry();
     void look_again();
 
+    // As in PeerStatus.
+    [[nodiscard]] std::string trouble() const;
+    [[nodiscard]] bool is_refusing() const;
+
 private:
     void check();
     void check_trial(Path& path);
@@ -41,6 +46,7 @@ private:
     void check_link(Path& path);
     void resend_if_stuck(Path& path, bool is_moving);
     void check_proof(Path& path);
+    void warn_if_cut_off();
     void probe_if_due(Path& path, std::optional<Duration> interval);
     [[nodiscard]] std::optional<Duration> witness_interval();
     [[nodiscard]] std::optional<Duration> probe_interval(const Path& path,
@@ -57,6 +63,8 @@ private:
     Peer& peer_;
     Timer timer_;
     TimePoint interest_until_ = long_ago;
+    TimePoint cut_off_since_ = never;
+    bool has_warned_ = false;
 };
 
 }  // namespace railyard::engine

@@ -13,6 +13,7 @@ namespace {
 constexpr Duration probe_interval_in_doubt = 10ms;
 /// A dial-only node looks after every path, since its peers cannot.
 constexpr Duration keep_alive_interval = 1s;
+constexpr Duration quiet_wait = 2s;
 constexpr Duration first_resend = 200ms;
 /// A sound TCP connection may be silent for this long.
 constexpr Duration delayed_ack_time = 45ms;
@@ -43,6 +44,26 @@ void Monitor::check() {
     const auto witness = witness_interval();
     for (const auto& path : peer_.paths) probe_if_due(*path, probe_interval(*path, witness));
     if (all_nids_refuse()) peer_.has_ended(Errc::peer_refused);
+    warn_if_cut_off();
+}
+
+/// A path that has never been up fails quietly, so a mistyped address would otherwise wait in silence.
+void Monitor::warn_if_cut_off() {
+    Core& core = peer_.core;
+    if (peer_.paths.has_any_up() || !peer_.initiator.has_work()) {
+        cut_off_since_ = never;
+        has_warned_ = false;
+        return;
+    }
+    cut_off_since_ = std::min(cut_off_since_, core.now);
+    if (core.now < cut_off_since_ + quiet_wait) {
+        timer_.set_by(cut_off_since_ + quiet_wait);
+    } else if (!std::exchange(has_warned_, true)) {
+        const std::string why = trouble();
+        core.log.write(LogLevel::warning,
+                       fmt::format("still waiting for {}: {}", peer_.id().to_string(core.net_types),
+                                   why.empty() ? "its host answers, but it does not" : why));
+    }
 }
 
 void Monitor::check_trial(Path& path) {
@@ -185,13 +206,12 @@ bool Monitor::has_hope_without_standbys() const {
 /// A NID that has never answered may simply be out of our reach, so it counts only if none has.
 bool Monitor::all_nids_refuse() const {
     const auto refuses = [&](const auto& path) { return path->probes.is_refusing(peer_.core.now); };
-    if (std::ranges::none_of(peer_.paths, refuses)) return false;
+    if (!is_refusing()) return false;
     const auto was_heard = [](const auto& path) {
         return path->role != Role::answers_only && path->last_heard != long_ago;
     };
     const bool any_was_heard = std::ranges::any_of(peer_.paths, was_heard);
     return std::ranges::all_of(peer_.paths, [&](const auto& path) {
-        if (path->health.is_up()) return false;
         if (any_was_heard ? !was_heard(path) : path->role != Role::preferred) return true;
         return std::ranges::any_of(peer_.paths, [&](const auto& other) {
             return other->remote() == path->remote() && refuses(other);

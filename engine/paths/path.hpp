@@ -136,6 +136,7 @@ struct Path : Link<> {
     Bytes sent;
     Bytes received;
     std::vector<PathChange> changes;
+    std::string failure;  ///< The latest, whether or not it changed the state.
 };
 
 }  // namespace railyard::engine

@@ -152,6 +152,10 @@ const Candidates& PathSet::candidates() const {
     return fit;
 }
 
+bool PathSet::has_any_up() const {
+    return std::ranges::any_of(paths_, [](const auto& path) { return path->health.is_up(); });
+}
+
 bool PathSet::has_other_up(const Path& path) const {
     return std::ranges::any_of(
         paths_, [&](const auto& other) { return other.get() != &path && other->health.is_up(); });

@@ -33,6 +33,7 @@ public:
 
     /// Valid until the next call on any peer.
     [[nodiscard]] const Candidates& candidates() const;
+    [[nodiscard]] bool has_any_up() const;
     [[nodiscard]] bool has_other_up(const Path& path) const;
     /// The path most likely to deliver a control message, if there is any.
     [[nodiscard]] Path* liveliest() const;

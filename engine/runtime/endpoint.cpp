@@ -94,6 +94,12 @@ Result<Ticket> Endpoint::alarm(Duration delay, std::uint64_t user) {
 
 void Endpoint::cancel(Ticket ticket) { runtime_->cancel(*mailbox_, ticket); }
 
+std::optional<PeerStatus> Endpoint::status_of(const PeerId& peer) const {
+    std::optional<PeerStatus> status;
+    runtime_->call([&](engine::Engine& engine) { status = engine.status_of(peer); });
+    return status;
+}
+
 std::optional<Event> Endpoint::poll() { return mailbox_->take(); }
 
 std::optional<Event> Endpoint::wait(Duration timeout) {

@@ -22,8 +22,9 @@ auto on_loop(Runtime& runtime, const Action& action) {
     return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): call() waits for it.
 }
 
-Error ping_error(Errc code, const std::string& peer) {
+Error ping_error(Errc code, const std::string& peer, const std::string& trouble) {
     Error error{code, fmt::format("no answer from {}: {}", peer, describe(code))};
+    if (!trouble.empty()) error.cause += fmt::format(" ({})", trouble);
     if (code == Errc::no_route) error.cure = "name one of its NIDs on a net that this node has";
     if (code == Errc::peer_refused) error.cure = "check that it is running, and that this is its PID";
     if (code == Errc::timed_out) error.cure = "check the NID, the cables and any firewall between the hosts";
@@ -47,7 +48,10 @@ Result<PingReply> inquire(Runtime& runtime, const PeerId& peer, Duration timeout
     while (event && !event->is_final()) event = runtime.wait(*mailbox, Duration::max());
     runtime.close(*mailbox);
     if (event && event->ok()) return reply;
-    return ping_error(event ? event->error : Errc::shut_down, peer.to_string(runtime.constants().net_types));
+    const Errc code = event ? event->error : Errc::shut_down;
+    const auto status = on_loop(runtime, [&](Engine& engine) { return engine.status_of(peer); });
+    return ping_error(code, peer.to_string(runtime.constants().net_types),
+                      status && code == Errc::timed_out ? status->trouble : "");
 }
 
 }  // namespace

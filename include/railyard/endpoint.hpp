@@ -11,6 +11,7 @@
 #include "railyard/error.hpp"
 #include "railyard/event.hpp"
 #include "railyard/memory.hpp"
+#include "railyard/status.hpp"
 #include "railyard/units.hpp"
 
 namespace railyard {
@@ -99,6 +100,9 @@ public:
     Result<Ticket> alarm(Duration delay, std::uint64_t user = 0);
     /// Brings the final event about soon, without the peer's help. Harmless if it has come already.
     void cancel(Ticket ticket);
+
+    /// How things stand with one peer, if the node knows it.
+    [[nodiscard]] std::optional<PeerStatus> status_of(const PeerId& peer) const;
 
     /// The next event, if one is waiting. An endpoint with a handler has none.
     [[nodiscard]] std::optional<Event> poll();

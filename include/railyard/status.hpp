@@ -60,6 +60,11 @@ struct PeerStatus {
     bool exactly_once = false;  ///< It is a Railyard node, and the handshake is done.
     std::uint32_t pending_operations = 0;
     std::vector<PathStatus> paths{};
+    /// While no path is up: the latest failure of each, for a person.
+    std::string trouble{};
+    /// No path is up, and some NID has refused connections for a second: most likely the peer has ended. Its
+    /// operations fail only once all its NIDs have.
+    bool is_refusing = false;
 };
 
 struct Counters {

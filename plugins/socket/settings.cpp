@@ -11,6 +11,8 @@ constexpr ry_tunable integer(const char* name, std::int64_t usual, std::int64_t 
     return {name, RY_INTEGER, usual, least, most, nullptr, nullptr, help};
 }
 
+constexpr const char* no_effect = "Has no effect in this version";
+
 constexpr std::array table{
     integer("credits", 256, 1, 1 << 20,
             "Sends in flight on one interface; between Railyard nodes, only if set"),
@@ -28,6 +30,10 @@ constexpr std::array table{
     integer("rx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's receive buffer; 0 leaves it to the system"),
     ry_tunable{"fix_arp", RY_BOOLEAN, 0, 0, 1, nullptr, nullptr,
                "Set the ARP sysctls that cards on one subnet need, until the node stops"},
+    // A site's settings may have these. They are taken, with a note.
+    integer("peer_timeout", 180, 0, 1 << 30, no_effect),
+    integer("peer_buffer_credits", 0, 0, 1 << 30, no_effect),
+    integer("nscheds", 0, 0, 1 << 30, no_effect),
 };
 
 /// A name that is not in the table does not compile.
@@ -71,6 +77,9 @@ Settings::Settings(const ry_setting* values)
 std::span<const ry_tunable> tunables() { return table; }
 
 void tune(ry_setting* values) {
+    for (std::size_t index = at("peer_timeout"); index < table.size(); ++index) {
+        if (values[index].is_set != 0) values[index].note = "has no effect in this version";
+    }
     const ry_setting& credits = values[at("credits")];
     if (ry_setting& peer_credits = values[at("peer_credits")]; peer_credits.number > credits.number) {
         peer_credits.number = credits.number;

@@ -46,10 +46,17 @@ Error broken(std::string_view peer, Errc code) {
     return {code, fmt::format("the stream with {} broke: {}", peer, describe(code))};
 }
 
-Error silent(std::string_view peer, Duration timeout) {
+Error refusing(std::string_view peer, std::string_view trouble) {
+    return {Errc::peer_refused,
+            fmt::format("the stream with {} broke: the peer refuses connections on the rails that work ({})",
+                        peer, trouble)};
+}
+
+Error silent(std::string_view peer, Duration timeout, std::string_view trouble) {
     return {Errc::timed_out,
-            fmt::format("{} has not answered on any rail for {:g} s", peer,
-                        std::chrono::duration<double>{timeout}.count()),
+            fmt::format("{} has not answered on any rail for {:g} s{}", peer,
+                        std::chrono::duration<double>{timeout}.count(),
+                        trouble.empty() ? "" : fmt::format(" ({})", trouble)),
             "check the peer and the rails; a longer timeout sits out a longer outage"};
 }
 

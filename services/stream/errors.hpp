@@ -17,7 +17,8 @@ namespace railyard::stream {
 [[nodiscard]] Error cannot_connect(std::string_view peer, std::uint16_t service, Errc code);
 /// A message to the peer, or the peer itself, ended with `code`.
 [[nodiscard]] Error broken(std::string_view peer, Errc code);
-[[nodiscard]] Error silent(std::string_view peer, Duration timeout);
+[[nodiscard]] Error refusing(std::string_view peer, std::string_view trouble);
+[[nodiscard]] Error silent(std::string_view peer, Duration timeout, std::string_view trouble);
 [[nodiscard]] Error aborted_by(std::string_view peer, Cause cause, std::string_view reason);
 [[nodiscard]] Error left_unread(std::string_view peer);
 

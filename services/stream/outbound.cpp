@@ -38,10 +38,14 @@ std::optional<Outbound::Chunk> Outbound::next() const {
     const Bytes boundary = chunk_size * (sent_.count() / chunk_size.count() + 1);
     const Bytes end = std::min({boundary, written_, peer_consumed_ + peer_window_});
     if (end == sent_ || (end < boundary && undelivered_ >= backlog)) return std::nullopt;
-    return Chunk{.number = first_number_ + flights_.size(),
-                 .position = sent_,
-                 .offset = Bytes{sent_.count() % peer_window_.count()},
-                 .bytes = ring_.subspan(sent_.count() % ring_.size(), (end - sent_).count())};
+    return chunk(first_number_ + flights_.size(), sent_, end - sent_);
+}
+
+Outbound::Chunk Outbound::chunk(std::uint64_t number, Bytes position, Bytes length) const {
+    return {.number = number,
+            .position = position,
+            .offset = Bytes{position.count() % peer_window_.count()},
+            .bytes = ring_.subspan(position.count() % ring_.size(), length.count())};
 }
 
 void Outbound::sent(const Chunk& chunk, Ticket ticket) {

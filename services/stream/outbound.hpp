@@ -39,6 +39,8 @@ public:
     /// What should be sent now, if anything. It stays the next until sent() is told of it.
     [[nodiscard]] std::optional<Chunk> next() const;
     void sent(const Chunk& chunk, Ticket ticket);
+    [[nodiscard]] Chunk chunk(std::uint64_t number, Bytes position, Bytes length) const;
+    void resent(const Chunk& chunk, Ticket ticket) { flights_[chunk.number - first_number_].ticket = ticket; }
     void deliver(std::uint64_t number);
     /// The peer has said that it has it all.
     void deliver_all();

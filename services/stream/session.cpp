@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "services/stream/errors.hpp"
 
@@ -178,6 +179,7 @@ void Session::on_sent(const Event& event) {
         rebuff_ = event.error;
         return;
     }
+    if (event.error == Errc::queue_full) return turned_away_.push_back(event);
     if (!event.ok()) return on_peer_end(event.error);
 
     hear_from(event.peer);
@@ -199,11 +201,41 @@ void Session::on_tick() {
     outbound_.pass(tick());
     silence_ = std::exchange(heard_, false) ? Duration::zero() : silence_ + tick();
     // An idle stream is silent for up to two ticks with no outage.
-    if (silence_ - 2 * tick() >= setup_.options.timeout) {
-        return fail(silent(setup_.peer_name, setup_.options.timeout));
-    }
+    if (silence_ >= 2 * tick()) judge_silence();
+    if (over_) return;
+    send_turned_away();
     if (identified_ && silence_ > Duration::zero() && credits_in_flight_ == 0) send_credit();
     ticket_of(endpoint_.alarm(tick()));
+}
+
+void Session::judge_silence() {
+    const PeerStatus peer = endpoint_.status_of(setup_.peer).value_or(PeerStatus{});
+    // A dead rail never refuses, so the node cannot prove this peer's end. A stream need not wait for proof.
+    if (peer.is_refusing && (identified_ || silence_ >= setup_.options.patience)) {
+        fail(refusing(setup_.peer_name, peer.trouble));
+    } else if (silence_ - 2 * tick() >= setup_.options.timeout) {
+        fail(silent(setup_.peer_name, setup_.options.timeout, peer.trouble));
+    }
+}
+
+void Session::send_turned_away() {
+    for (const Event& event : std::exchange(turned_away_, {})) {
+        const auto kind = static_cast<Kind>(event.user & kind_mask);
+        if (over_) return;
+        if (kind != Kind::data) {
+            send(kind, event.header_data);
+            continue;
+        }
+        const auto chunk =
+            outbound_.chunk(event.user >> kind_width, Bytes{event.header_data}, event.requested);
+        outbound_.resent(chunk, send_chunk(chunk));
+    }
+}
+
+Ticket Session::send_chunk(const Outbound::Chunk& chunk) {
+    return submit(Kind::data,
+                  {.data = chunk.bytes, .offset = chunk.offset, .header_data = chunk.position.count()},
+                  chunk.number);
 }
 
 void Session::hear_from(const PeerId& peer) {
@@ -218,8 +250,7 @@ void Session::advance() {
     while (!over_) {
         const auto chunk = outbound_.next();
         if (!chunk) break;
-        const Put put{.data = chunk->bytes, .offset = chunk->offset, .header_data = chunk->position.count()};
-        outbound_.sent(*chunk, submit(Kind::data, put, chunk->number));
+        outbound_.sent(*chunk, send_chunk(*chunk));
     }
     if (closing_ && !over_ && is_delivered()) {
         over_ = lingering_ = true;
@@ -241,7 +272,9 @@ Ticket Session::submit(Kind kind, Put put, std::uint64_t number) {
     if (kind != Kind::open) put.match_bits = match_bits(other, kind, setup_.id);
     put.to = setup_.peer;
     put.portal = portal;
-    put.timeout = far_deadline;
+    // Without extensions, nothing sends a lost message again, and only its deadline shows the loss.
+    const bool is_plain = identified_ && setup_.peer.incarnation == Incarnation::any;
+    put.timeout = is_plain ? setup_.options.timeout : far_deadline;
     put.user = number << kind_width | static_cast<std::uint64_t>(kind);
     return ticket_of(endpoint_.put(std::move(put)));
 }

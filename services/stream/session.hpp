@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "railyard/endpoint.hpp"
 #include "railyard/stream.hpp"
@@ -68,10 +69,13 @@ private:
     void on_sent(const Event& event);
     void on_peer_end(Errc cause);
     void on_tick();
+    void judge_silence();
     void hear_from(const PeerId& peer);
 
     /// Sends whatever is due.
     void advance();
+    void send_turned_away();
+    Ticket send_chunk(const Outbound::Chunk& chunk);
     void send_credit();
     void send(Kind kind, std::uint64_t header_data, ConstBuffer payload = {});
     Ticket submit(Kind kind, Put put, std::uint64_t number = 0);
@@ -95,6 +99,7 @@ private:
     std::array<char, max_reason> peer_reason_{};
     std::string own_reason_;
     std::array<Ticket, 2> posts_{};
+    std::vector<Event> turned_away_;  // By the peer's full queue. They go again on the next tick.
 
     bool identified_ = false;  // The peer has the stream, and setup_.peer has its incarnation.
     bool open_ = false;

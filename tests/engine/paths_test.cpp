@@ -54,6 +54,20 @@ TEST(Selection, TenCardsOnOneSubnetMake64PathsThatUseThemAll) {
     }
 }
 
+TEST(Selection, TransfersFinishInTurnAndSlowRailsAreNotBlamedForThem) {
+    Scenario sim{{.rails = {{.rate = 50_mbit}, {.rate = 50_mbit}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    const TimePoint start = sim.now();
+    const Operation& first = Scenario::send(a, b, 2_MiB);
+    for (int more = 0; more < 7; ++more) Scenario::send(a, b, 2_MiB);
+
+    sim.await(first);
+    EXPECT_LT(in_ms(sim.now() - start), in_ms(4_MiB / 100_mbit));
+    sim.settle();
+    EXPECT_EQ(a.node().status().counters.paths_blamed, 0U);
+}
+
 TEST(Selection, OneLargeMessageUsesAllRails) {
     for (const auto submit : {Scenario::send, Scenario::fetch}) {
         Scenario sim{{.rails = {{}, {}, {}, {}}}};

@@ -34,6 +34,21 @@ class Processes(LabTest):
             self.assertEqual(ends[0].process.wait(PATIENCE), 1)  # Sooner than its timeout of 60 s.
             self.assertIn(f"the stream with {address} broke", ends[0].errors())
 
+    def test_a_killed_end_is_noticed_while_a_rail_is_dead(self) -> None:
+        transfer = Transfer(self)
+        transfer.await_traffic(0, 1)
+        lab("blackhole 1 on")
+        transfer.receiver.process.kill()
+        self.assertEqual(transfer.sender.process.wait(PATIENCE), 1)
+        self.assertIn("refuses connections on the rails that work", transfer.sender.errors())
+
+    def test_the_wrong_net_is_named_as_the_cause(self) -> None:
+        self.start("b", BUILD / "bin/railyard", "recv", "--networks", "tcp1(rail0)").word_after("listening on")
+        ping = self.start("a", BUILD / "bin/railyard", "ping", "--networks", "tcp(rail0)", "198.18.0.2@tcp",
+                          "--timeout", "1")
+        self.assertEqual(ping.process.wait(PATIENCE), 1)
+        self.assertIn("another NID or net", ping.errors())
+
     def test_memory_does_not_grow_with_the_stream(self) -> None:
         lab("rate 0 none")
         lab("rate 1 none")

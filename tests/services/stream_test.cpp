@@ -141,6 +141,35 @@ TEST_F(Streams, AnOutageLongerThanTheTimeoutFailsBothIdleEnds) {
     EXPECT_TRUE(fails(far.peek(), Errc::timed_out));
 }
 
+TEST_F(Streams, APeersFullQueueOnlyHoldsThemUp) {
+    auto [near, far] = open();
+    server.set_lazy(Portal{1}).value();
+    Endpoint hog = client.open({.max_pending = 20'000});
+    while (hog.put({.to = server_id, .portal = Portal{1}})) {
+    }
+    write(near, "through").value();
+    near.finish();
+    ASSERT_EQ(hog.wait().value_or(Event{}).error, Errc::queue_full);
+    hog.close();
+    EXPECT_EQ(read_to_end(far).value(), "through");
+}
+
+TEST_F(Streams, WithoutExtensionsALostChunkFailsTheStream) {
+    Config config = Config::from_networks("tcp(lo)").value();
+    config.pid = Pid::automatic;
+    config.extensions = false;
+    Node plain = Node::start(config).value();
+    StreamListener listener = StreamListener::listen(server).value();
+    Stream near = Stream::connect(plain, server_id, {.timeout = 500ms}).value();
+    const Stream far = listener.accept().value();
+    // Only bulk is lost, so keep-alives still get through.
+    test::shell(
+        "nft 'add table ip t; add chain ip t c { type filter hook input priority 0; };"
+        "add rule ip t c ip length > 2000 drop'");
+    write(near, pattern(64_KiB)).value();
+    EXPECT_TRUE(fails(near.peek(), Errc::timed_out));
+}
+
 TEST_F(Streams, AnAbortEndsEveryWaitAndItsReasonOutlivesTheNode) {
     auto [near, far] = open({.window = 64_KiB}, {.window = 64_KiB});
     auto writer = in_background([&] { return write(near, pattern(1_MiB)); });
