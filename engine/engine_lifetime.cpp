@@ -93,6 +93,7 @@ void Engine::begin_stop() {
     if (stage_ != Stage::running) return;
     stage_ = Stage::settling;
     stage_ends_ = core_.now + settling_time;
+    core_.portals.make_all_wait();
     core_.plain.drop_held();
     stop_timer_.set(core_.now);
 }

@@ -24,10 +24,16 @@ public:
     [[nodiscard]] int descriptor() const noexcept { return epoll_.get(); }
 
 private:
-    explicit Poller(Descriptor epoll) : epoll_{std::move(epoll)} {}
+    Poller(Descriptor epoll, Descriptor alarm) : epoll_{std::move(epoll)}, alarm_{std::move(alarm)} {}
+
+    /// Says whether a watcher was told, or a signal came.
+    bool dispatch(int timeout_ms);
 
     Descriptor epoll_;
-    bool has_fine_timeouts_ = true;  ///< epoll_pwait2 came with Linux 5.11.
+    /// It stays set from one wait to the next. A timeout on each would reprogram the hardware's timer twice a
+    /// sleep, which in a virtual machine costs as much as the rest of a round trip's work.
+    Descriptor alarm_;
+    TimePoint alarm_at_ = TimePoint::max();
 };
 
 }  // namespace railyard::platform

@@ -32,6 +32,7 @@ void Portals::post(const Owner& owner, const Post& post) {
 Match Portals::match(const Demand& demand, Claim& claim) {
     const auto portal = static_cast<std::size_t>(demand.portal);
     if (portal >= wire::portal_count) return Match::none;
+    if (is_stopping_) return Match::later;
     Entry* entry = first_to_accept(exact_list(demand.portal, demand.match_bits), demand);
     Entry* const wild = first_to_accept(wild_[portal], demand);
     if (entry == nullptr || (wild != nullptr && wild->rank() < entry->rank())) entry = wild;

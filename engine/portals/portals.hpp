@@ -26,6 +26,9 @@ public:
     void post(const Owner& owner, const Post& post);
     void set_lazy(Portal portal, bool lazy) { lazy_[static_cast<std::size_t>(portal)] = lazy; }
 
+    /// The node is stopping. A peer's operations wait, so that they end for that reason and not as unmatched.
+    void make_all_wait() { is_stopping_ = true; }
+
     /// If granted, `claim` holds the range.
     [[nodiscard]] Match match(const Demand& demand, Claim& claim);
 
@@ -48,6 +51,7 @@ private:
     Timer catch_up_timer_;
     std::bitset<wire::portal_count> lazy_;
     std::int64_t posted_ = 0;
+    bool is_stopping_ = false;
 };
 
 }  // namespace railyard::engine

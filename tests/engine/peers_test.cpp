@@ -177,7 +177,8 @@ TEST(Discovery, AClaimToAnotherLivePeersNidTakesNoTrafficOver) {
     Host& b = sim.add_host();
     Host& claimant = sim.add_host({.is_started = false});
     claimant.port(1).renumber(b.number());
-    b.port(1).renumber(b.number());  // The network goes on delivering to b.
+    b.port(1).renumber(b.number());       // The network goes on delivering to b.
+    claimant.port(1).set_carrier(false);  // It only claims the address. To answer there would be to have it.
     claimant.start();
     sim.acquaint(a, b);
     const Posted& bait = claimant.post({.size = 4_MiB});
