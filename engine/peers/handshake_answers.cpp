@@ -96,7 +96,12 @@ Welcome Handshake::welcome(Path& path, const wire::PingBuffer& buffer, const wir
     if (trailer.yours != core.self.incarnation() || trailer.tag == wire::Tag::none)
         return Welcome::start_again;
     if (!trailer.shares_a_version()) return Welcome::no_common_version;
-    if (contest_rivals(peers, peer_.pid, buffer, trailer)) return Welcome::try_later;
+    if (contest_rivals(peers, peer_.pid, buffer, trailer)) {
+        // The monitor probes only paths of our choice, and a node that only dials may have opened none of
+        // them.
+        if (peer_.challenge.is_active() && path.role == Role::answers_only) probe(path);
+        return Welcome::try_later;
+    }
 
     Peer* pusher = peers.find(trailer.mine);
     const bool is_new = pusher == nullptr;

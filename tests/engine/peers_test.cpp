@@ -282,6 +282,19 @@ TEST(Discovery, WhatIsQueuedForAnAddressThatIsGoneIsNotSentFromTheNewOne) {
     EXPECT_TRUE(sim.await(get).ok());  // The driver checks each message's source.
 }
 
+TEST(Restart, ADialOnlySuccessorIsWelcomeByAPathThatThePeerWouldNotChoose) {
+    Scenario sim;
+    Host& client = sim.add_host({.config = {.discovery = false, .dial_only = true}});
+    Host& server = sim.add_host();
+    server.post({.size = 8_KiB, .uses = 2});
+    sim.await(client.put(server, {.peer = server.id(1)}));
+
+    client.kill();
+    client.start();
+
+    EXPECT_TRUE(sim.await(client.put(server, {.peer = server.id(0)})).ok());
+}
+
 TEST(Restart, AStaleRequestIsNotCarriedOutByTheSuccessor) {
     Scenario sim;
     Host& a = sim.add_host();

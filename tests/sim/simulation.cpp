@@ -10,6 +10,8 @@ namespace {
 constexpr Duration longest_operation = 600s;
 /// Time for the slowest back-off to run out, and for the last reports.
 constexpr Duration winding_down = 12s;
+/// A peer that has vanished is asked now and then, until the hold time is over.
+constexpr Duration time_to_forget = engine::Limits{}.hold_time + 3 * winding_down;
 
 }  // namespace
 
@@ -70,8 +72,7 @@ void Simulation::expect_rest() {
         if (!posted.has_ended) world_.violation("#{} was cancelled, but has had no final event", posted.id);
     }
     world_.trace("all should be at rest");
-    // A peer that has vanished is asked now and then, until the hold time is over.
-    const TimePoint limit = now() + engine::Limits{}.hold_time + 3 * winding_down;
+    const TimePoint limit = now() + time_to_forget;
     while (!stays_quiet()) {
         if (now() < limit) continue;
         world_.violation("the nodes do not come to rest");
@@ -106,8 +107,8 @@ void Simulation::expect_empty_handed(const Host& host) {
     const auto require = [&](bool condition, std::string_view what) {
         if (!condition) world_.violation("{} has no work, but still has {}", host.name(), what);
     };
-    // A keep-alive may be on its way.
-    require(world_.run(now() + 100ms, [&] { return host.driver().holdings() == 0; }),
+    // A keep-alive may be on its way, even to a peer that has vanished.
+    require(world_.run(now() + time_to_forget, [&] { return host.driver().holdings() == 0; }),
             "messages or regions in its driver");
     const NodeStatus status = host.status();
     for (const InterfaceStatus& interface : status.interfaces)

@@ -179,7 +179,7 @@ void Workload::submit(Host& from, Host& to, const Request& request) {
 Request Workload::draw_request(const Host& from, const Host& to, Bytes size) {
     Request request{
         .size = size, .portal = eager_portal, .match_bits = ++match_bits_ << 8U, .shape = draw_shape()};
-    request.is_sure = is_dependable(from, to) && random_.percent(85);
+    request.is_sure = is_dependable(from, to) && to.is_running() && random_.percent(85);
     request.timeout = request.is_sure ? patience : random_.spread(100us, 3s);
     request.acknowledged = random_.percent(90);
     request.peer = draw_name(from, to);
