@@ -23,7 +23,8 @@ void Challenge::begin() {
 }
 
 void Challenge::objection(const Nid& nid) {
-    if (!peer_.lists(nid)) return;
+    const PeerNid* known = peer_.find_nid(nid);
+    if (known == nullptr || !(known->is_listed || known->is_configured)) return;
     begin();
     if (objectors_.empty()) timer_.set(peer_.core.now + challenge_time);
     const auto objects = [&](const Nid& which) {

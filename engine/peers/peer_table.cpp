@@ -232,6 +232,8 @@ void PeerTable::strike_off(Peer& peer) {
 void PeerTable::remove(Peer& peer) {
     while (!peer.nids.empty()) unbind(peer, Nid{peer.nids.back().nid});
     peer.initiator.end_all(Errc::peer_gone, false);
+    // What is still queued may use a link that stands, but is not worth dialling for.
+    for (const auto& path : peer.paths) path->link.flags |= RY_LINK_NO_DIAL;
     peer.paths.retire_all();
     peer.stop_expiring();
     move_to(removed_, peer);

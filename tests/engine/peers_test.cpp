@@ -295,6 +295,40 @@ TEST(Restart, ADialOnlySuccessorIsWelcomeByAPathThatThePeerWouldNotChoose) {
     EXPECT_TRUE(sim.await(client.put(server, {.peer = server.id(0)})).ok());
 }
 
+TEST(Restart, ADialOnlySuccessorIsWelcomeByAConfiguredNidThatItsPredecessorLacked) {
+    Scenario sim;
+    Host& client =
+        sim.add_host({.config = {.discovery = false, .dial_only = true, .wait_for_interfaces = true},
+                      .is_started = false});
+    Host& server = sim.add_host();
+    server.node().add_peer(client.home_address()).value();
+    server.post({.size = 8_KiB, .uses = 2});
+    client.port(0).set_present(false);
+    client.start();
+    sim.await(client.put(server, {.peer = server.id(1)}));
+
+    client.kill();
+    client.port(0).set_present(true);
+    client.start();
+
+    EXPECT_TRUE(sim.await(client.put(server, {.peer = server.id(0)})).ok());
+}
+
+TEST(Restart, APeerThatIsForgottenIsDialledNoMore) {
+    Scenario sim{{.rails = {{}}}};
+    Host& a = sim.add_host({.driver = {.room = 2}, .limits = {.hold_time = 20s}});
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    sim.rail(0).blackhole();
+    a.port(0).break_links();
+    sim.run_until([&] { return a.status().peers.empty(); });
+    const std::uint64_t dials = a.statistics().dials;
+
+    sim.run_for(60s);
+
+    EXPECT_EQ(a.statistics().dials, dials);
+}
+
 TEST(Restart, AStaleRequestIsNotCarriedOutByTheSuccessor) {
     Scenario sim;
     Host& a = sim.add_host();
