@@ -43,9 +43,9 @@ class Processes(LabTest):
         self.assertIn("refuses connections on the rails that work", transfer.sender.errors())
 
     def test_the_wrong_net_is_named_as_the_cause(self) -> None:
-        self.start("b", BUILD / "bin/railyard", "recv", "--networks", "tcp1(rail0)").word_after("listening on")
-        ping = self.start("a", BUILD / "bin/railyard", "ping", "--networks", "tcp(rail0)", "198.18.0.2@tcp",
-                          "--timeout", "1")
+        railyard = BUILD / "bin/railyard"
+        self.start("b", railyard, "recv", "--networks", "tcp1(rail0)").word_after("listening on")
+        ping = self.start("a", railyard, "ping", "--networks=tcp(rail0)", "198.18.0.2@tcp", "--timeout=2")
         self.assertEqual(ping.process.wait(PATIENCE), 1)
         self.assertIn("another NID or net", ping.errors())
 
