@@ -9,6 +9,8 @@ add_executable(railyard
 target_link_libraries(railyard PRIVATE
   railyard_services railyard_engine railyard_conf railyard_platform
   CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+target_sources(railyard PRIVATE plugin_check.cpp)
+target_link_libraries(railyard PRIVATE railyard_conformance)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_VERSION="${PROJECT_VERSION}")
 # These run once or seldom, and optimising their libraries' templates is most of this room's build time.
 set_source_files_properties(arguments.cpp json.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -103,8 +103,24 @@ private:
             .add_option("FILE", arguments_.config_files, "A node's TOML file")
             ->type_name("")
             ->required();
-        add_command(add_group("plugin", "Work with driver plugins"), "list", list_plugins,
-                    "Show the plugins that were found");
+        CLI::App& plugin = add_group("plugin", "Work with driver plugins");
+        add_command(plugin, "list", list_plugins, "Show the plugins that were found");
+        add_plugin_check(
+            add_command(plugin, "check", check_plugin, "Test a plugin against the rules of lnd.h"));
+    }
+
+    void add_plugin_check(CLI::App& command) {
+        conformance::Options& check = arguments_.check;
+        const auto add_list = [&](const char* flag, const char* kind, const char* help, auto& into) {
+            command.add_option(flag, into, help)->type_name(kind)->allow_extra_args(false);
+        };
+        command.add_option("FILE", check.file, "The plugin's shared object")->type_name("")->required();
+        add_list("--interface", "NAME", "Once or twice; by default lo, or the first that works",
+                 check.interfaces);
+        command.add_option("--net", check.net, "By default, the plugin's first net type")->type_name("NET");
+        add_list("--set", "TUNABLE=VALUE", "Set one of the plugin's tunables", check.settings);
+        add_list("--step", "NAME", "Run only the steps named", check.steps);
+        add_seconds(command, "--timeout", check.timeout, "The longest wait with no progress (20)");
     }
 
     CLI::App& add_group(const char* name, const char* summary) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "conformance/check.hpp"
 #include "railyard/node.hpp"
 #include "services/selftest/selftest.hpp"
 
@@ -35,6 +36,7 @@ struct Arguments {
     std::optional<Duration> timeout;
     bool serve_selftest = false;
     selftest::Plan plan;
+    conformance::Options check;
 };
 
 [[nodiscard]] Result<Arguments> parse_arguments(int count, const char* const* words);

@@ -13,6 +13,7 @@ Report discover_peer(Context& context);
 Report run_selftest(Context& context);
 Report check_configs(Context& context);
 Report list_plugins(Context& context);
+Report check_plugin(Context& context);
 Report show_version(Context& context);
 Report show_help(Context& context);
 
