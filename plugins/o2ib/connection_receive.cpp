@@ -17,6 +17,12 @@ std::uint64_t keep_descriptor(Transfer& transfer, const Message& message, std::u
                            [](std::uint64_t sum, const Fragment& fragment) { return sum + fragment.length; });
 }
 
+bool has_invalidated(const ibv_wc& completion, std::uint32_t key) {
+    // Soft-RoCE passes on the kernel's flag, whose bit means a checksum here, and never occurs on RC.
+    constexpr unsigned flags = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
+    return (completion.wc_flags & flags) != 0 && completion.invalidated_rkey == key;
+}
+
 }  // namespace
 
 void Connection::complete(const ibv_wc& completion) {
@@ -175,9 +181,7 @@ const char* Connection::take_done(const Message& message, const ibv_wc& completi
     received_bytes_ += static_cast<std::uint32_t>(std::max(message.status, 0));
 
     Mapping& mapping = transfer->mapping;
-    const bool is_revoked =
-        (completion.wc_flags & IBV_WC_WITH_INV) != 0 && completion.invalidated_rkey == mapping.remote_key;
-    if (mapping.window && !is_revoked) {
+    if (mapping.window && !has_invalidated(completion, mapping.remote_key)) {
         move_to(ready_, *transfer, Step::revoke);
         return nullptr;
     }

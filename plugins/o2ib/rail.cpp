@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <thread>
 
 #include "platform/descriptor.hpp"
@@ -19,6 +20,13 @@ constexpr const char* other_pid =
     "give this node a port of its own with `--pid N` (1024 to 65535), `--pid auto`, or `pid` in the config";
 
 [[noreturn]] void fail_for_no_device(const std::string& interface) {
+    // rdma-core takes a device that it may not open for one that is not there.
+    std::error_code unreadable;
+    for (const auto& entry : std::filesystem::directory_iterator{"/dev/infiniband", unreadable}) {
+        const std::string path = entry.path();
+        if (path.starts_with("/dev/infiniband/uverbs") && ::eaccess(path.c_str(), R_OK | W_OK) != 0)
+            fail("cannot open " + path, EACCES);
+    }
     throw Failure{
         {Errc::bad_config, fmt::format("interface '{}' has no RDMA device", interface),
          "name an IPoIB or RoCE interface (`rdma link` lists them), load its driver and rdma_ucm, and "
@@ -26,7 +34,6 @@ constexpr const char* other_pid =
 }
 
 EventChannel open_channel(const std::string& interface) {
-    // librdmacm would report a lack of permission as a missing device.
     if (::eaccess("/dev/infiniband/rdma_cm", R_OK | W_OK) != 0) {
         if (errno == ENOENT) fail_for_no_device(interface);
         fail("cannot open /dev/infiniband/rdma_cm");
@@ -181,10 +188,10 @@ bool Rail::take_events() {
     if (has_cm_events) take_cm_events();
     if (counters_ && counter_watch_ && counter_watch_->take()) {
         counters_->clear();
-        report_all({RY_SIDE_LOCAL,
-                    fmt::format("{} counts {} errors a second or more", adapter_.device.name(),
-                                context_.settings.error_threshold),
-                    RY_NOTE_ERRORS});
+        const std::string cause = fmt::format("{} counts {} or more errors a second", adapter_.device.name(),
+                                              context_.settings.error_threshold);
+        context_.log(RY_LOG_WARNING, cause);
+        report_all({RY_SIDE_LOCAL, cause, RY_NOTE_ERRORS});
     }
     return has_device_events || has_cm_events;
 }
