@@ -98,6 +98,7 @@ void Engine::notify(Interface& interface, const ry_note& note) {
     const PeerId name = wire::from_abi(note.peer);
     Peer* peer = core_.peers.find(name.nid, name.pid);
     Path* path = peer != nullptr ? peer->paths.find(interface, name.nid) : nullptr;
+    if (note.kind == RY_NOTE_ROOM) core_.traffic.resume_retired();
     if (path == nullptr || note.kind > RY_NOTE_ROOM) return;
     if (note.kind == RY_NOTE_ROOM) {
         core_.traffic.resume(*path);
@@ -116,15 +117,19 @@ void Engine::interface_changed(Interface& interface) {
     if (before == std::pair{interface.state(), interface.nid()} || stage_ == Stage::leaving) return;
     log_state(interface);
     const bool nids_changed = core_.self.update(core_.interfaces);
-    if (nids_changed) core_.nids_changed_at = core_.now;
+    if (nids_changed) {
+        core_.nids_changed_at = core_.now;
+        core_.peers.reclaim_own_nids();
+    }
     for (Peer& peer : core_.peers.all()) peer.interface_changed(interface, nids_changed);
 }
 
 void Engine::log_state(const Interface& interface) {
     const auto nid = interface.nid();
-    core_.log.write(interface.is_up() ? LogLevel::info : LogLevel::warning,
-                    fmt::format("interface {} is {}{}", interface.name(), describe(interface.state()),
-                                nid ? " as " + nid->to_string(core_.net_types) : ""));
+    core_.log.write(
+        interface.is_up() ? LogLevel::info : LogLevel::warning,
+        fmt::format("interface {}{} is {}", interface.name(),
+                    nid ? " (" + nid->to_string(core_.net_types) + ")" : "", describe(interface.state())));
 }
 
 }  // namespace railyard::engine

@@ -91,7 +91,7 @@ struct Path : Link<> {
     /// How long it may make no progress with the work that it has.
     [[nodiscard]] Duration patience() const {
         const Bytes oldest = flights.empty() ? Bytes{} : flights.front().weight;
-        return health::patience(oldest / meter.rate(), round_trip.value());
+        return health::patience(meter.time_for(oldest), round_trip.value());
     }
 
     /// A nonce is the time of sending in disguise, so any number of probes can be under way with no record.
@@ -130,6 +130,7 @@ struct Path : Link<> {
     TimePoint last_answered = long_ago;  ///< An answer to a request or a probe of ours.
     TimePoint last_queried = long_ago;
     std::uint64_t moved_when_queried = 0;
+    std::uint64_t messages = 0;  ///< Sent or received since it was queried.
     TimePoint last_reset_sent = long_ago;
 
     Bytes sent;

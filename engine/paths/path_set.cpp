@@ -10,6 +10,8 @@ namespace {
 
 /// A path that has had no work for this long is worth trying, however slow it was.
 constexpr Duration trial_interval = 250ms;
+/// Eight cards at each end, all on one subnet.
+constexpr std::size_t most_paths = 64;
 
 bool share_a_subnet(const Interface& interface, const Nid& remote) {
     const auto local = interface.nid();
@@ -45,7 +47,11 @@ Role PathSet::role_of(const Interface& interface, const Nid& remote) const {
     if (!peer_.is_multi_rail) {
         return only_source_for(interfaces, remote) == &interface ? Role::preferred : Role::answers_only;
     }
-    if (share_a_subnet(interface, remote)) return Role::preferred;
+    if (share_a_subnet(interface, remote)) {
+        // Until it has said so, the peer may not know multi-rail.
+        const bool may_show = peer_.is_discovered() || only_source_for(interfaces, remote) == &interface;
+        return may_show ? Role::preferred : Role::standby;
+    }
 
     // Pairs across subnets are for ends that have no partner on their own.
     const bool local_has_partner = std::ranges::any_of(peer_.nids, [&](const PeerNid& other) {
@@ -66,20 +72,31 @@ void PathSet::rebuild() {
     }
     std::erase(paths_, nullptr);
 
-    for (const auto& interface : peer_.core.interfaces) {
-        for (const PeerNid& remote : peer_.nids) {
-            const Role role = role_of(*interface, remote.nid);
-            Path* path =
-                role == Role::answers_only ? find(*interface, remote.nid) : &between(*interface, remote.nid);
-            if (path == nullptr) continue;
-            path->role = role;
-            path->link.flags = peer_.link_flags();
-            if (is_listed(*path)) peer_.core.traffic.resume(*path);  // Other credits may apply now.
-            if (role == Role::answers_only) peer_.monitor.set_aside(*path);
-        }
+    for (const auto& path : paths_) path->role = Role::answers_only;
+    std::size_t room = most_paths;
+    for (const Role role : {Role::preferred, Role::standby}) room -= assign(role, room);
+    for (const auto& path : paths_) {
+        path->link.flags = peer_.link_flags();
+        if (is_listed(*path)) peer_.core.traffic.resume(*path);  // Other credits may apply now.
+        if (path->role == Role::answers_only) peer_.monitor.set_aside(*path);
     }
     peer_.monitor.look_again();
     peer_.wake();
+}
+
+std::size_t PathSet::assign(Role role, std::size_t most) {
+    std::size_t count = 0;
+    // Diagonal by diagonal, so that each interface and each NID has one path before any has two.
+    for (std::size_t shift = 0; shift < peer_.nids.size(); ++shift) {
+        for (const auto& interface : peer_.core.interfaces) {
+            if (count == most) return count;
+            const Nid& remote = peer_.nids[(interface->index() + shift) % peer_.nids.size()].nid;
+            if (role_of(*interface, remote) != role) continue;
+            between(*interface, remote).role = role;
+            ++count;
+        }
+    }
+    return count;
 }
 
 void PathSet::retire(std::unique_ptr<Path> path) {

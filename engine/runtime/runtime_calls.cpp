@@ -77,9 +77,13 @@ void Runtime::carry_out() {
         has_commands_.store(false, std::memory_order_relaxed);
     }
     for (const Command& command : taken_commands_) {
-        std::visit(
-            [&](const auto& call) { carry_out(*command.mailbox, command.ticket, command.submitted, call); },
-            command.call);
+        const auto run = [&](const auto* call) {
+            if (call != nullptr) carry_out(*command.mailbox, command.ticket, command.submitted, *call);
+        };
+        // Not std::visit, which may throw: destructors come through here.
+        [&]<typename... Calls>(const std::variant<Calls...>& call) {
+            (run(std::get_if<Calls>(&call)), ...);
+        }(command.call);
     }
     taken_commands_.clear();
 }
@@ -186,8 +190,6 @@ void Runtime::close_from_handler(Mailbox& mailbox) {
 }
 
 void Runtime::stop() {
-    const std::scoped_lock one_at_a_time{stop_mutex_};
-    if (has_stopped_ && !thread_.joinable()) return;
     std::vector<std::shared_ptr<Mailbox>> open;
     {
         const std::scoped_lock lock{mutex_};
@@ -200,7 +202,9 @@ void Runtime::stop() {
         for (const auto& mailbox : open) mailbox->cancel_all(Errc::shut_down);
         engine.begin_stop();
     });
+    if (is_on_loop()) return;  // The loop cannot wait for itself.
     await(this, [&] { return has_stopped_.load(); });
+    const std::scoped_lock one_joiner{stop_mutex_};
     if (thread_.joinable()) thread_.join();
 }
 
