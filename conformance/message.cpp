@@ -116,6 +116,8 @@ void Message::finalize(Loan& loan, ry_outcome outcome, std::uint32_t fetched) {
         return;
     }
     if (outcome != RY_DONE && outcome != RY_FETCHED) return;
+    record_.require(outcome == RY_FETCHED || !is_fetch || !is_served || far.is_fenced, Rule::outcome,
+                    "{} was served as a fetch, but ended RY_DONE and not RY_FETCHED", name_);
 
     std::size_t placed = is_get() ? 0 : bytes.size();
     if (outcome == RY_FETCHED) {
@@ -162,7 +164,7 @@ void Message::require_success() const {
                         has_arrived && !is_served ? "; a message that nobody wants has not failed" : "");
     }
     record_.require(!is_fetch || !is_served || near.outcome == RY_FETCHED, Rule::outcome,
-                    "{} was served as a fetch, but ended RY_DONE and not RY_FETCHED", name_);
+                    "{} ended RY_DONE before it was served as a fetch", name_);
     if (reply != nullptr) reply->require_success();
 }
 

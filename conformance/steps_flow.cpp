@@ -63,11 +63,14 @@ void check_sleep(Trial& trial) {
         bench.b.is_frozen = false;
         bench.complete(message, Rule::wake_up);
     }
-    trial.set_scene("a recv that comes while the loop sleeps");
+    trial.set_scene("arm comes straight after send or recv, with no poll between");
+    await_sleep(bench);
     Message& held = bench.send(bench.a, put(medium_size, Answer::hold));
+    bench.a.arm();
     bench.await(Rule::wake_up, "a PUT to come to parse", [&] { return held.has_arrived; });
     await_sleep(bench);
     bench.b.answer(held);
+    bench.b.arm();
     bench.complete(held, Rule::wake_up);
 }
 
