@@ -13,6 +13,8 @@ namespace {
 constexpr std::uint16_t highest_privileged_port = 1023;
 constexpr std::uint16_t lowest_privileged_port = 512;
 constexpr std::uint8_t retry_for_ever = 7;
+/// The kernel can miss an ARP reply that comes at once, and then looks again only when its time is up.
+constexpr Duration resolve_slice = 20ms;
 constexpr Duration shortest_grace = 2ms;
 
 // The statuses of InfiniBand's connection manager.
@@ -74,11 +76,15 @@ void Connection::dial(const Proposal& proposal) {
             lane_ == Lane::priority && settings.priority_tos ? settings.priority_tos : settings.tos;
         if (tos) set_option(*id_, RDMA_OPTION_ID_TOS, *tos, "cannot set the type of service");
         bind_source();
-        sockaddr_in to = address_of(peer_.nid, settings.port_of(peer_.pid).value_or(0));
-        need_success(rdma_resolve_addr(id_.get(), nullptr, reinterpret_cast<sockaddr*>(&to),
-                                       in_milliseconds(settings.connect_timeout)),
-                     "cannot resolve the peer's address");
+        resolve_address();
     });
+}
+
+void Connection::resolve_address() {
+    sockaddr_in to = address_of(peer_.nid, context_.settings.port_of(peer_.pid).value_or(0));
+    need_success(rdma_resolve_addr(id_.get(), nullptr, reinterpret_cast<sockaddr*>(&to),
+                                   in_milliseconds(resolve_slice)),
+                 "cannot resolve the peer's address");
 }
 
 void Connection::bind_source() {
@@ -165,7 +171,9 @@ void Connection::advance(const CmEvent& event) {
         case RDMA_CM_EVENT_ESTABLISHED: return establish();
         case RDMA_CM_EVENT_REJECTED: return take_rejection(event);
         case RDMA_CM_EVENT_ADDR_ERROR:
-            return close({RY_SIDE_UNKNOWN, "no host answers to the peer's address"});
+            if (event.status == -ETIMEDOUT) return resolve_address();
+
+            return close({RY_SIDE_UNKNOWN, "the peer's address cannot be resolved"});
         case RDMA_CM_EVENT_ROUTE_ERROR:
             return close({RY_SIDE_UNKNOWN, "the fabric has no route to the peer"});
         case RDMA_CM_EVENT_UNREACHABLE:

@@ -68,6 +68,7 @@ private:
     }
     void begin_step(State state);
     void bind_source();
+    void resolve_address();
     void advance(const CmEvent& event);
     void make_queue_pair();
     void greet(Type type, int (*call)(rdma_cm_id*, rdma_conn_param*));
