@@ -39,7 +39,11 @@ public:
     // The peer's requests.
 
     /// One has come. False if the peer had no credit for it.
-    [[nodiscard]] bool charge() { return theirs_ > 0 && (--theirs_, true); }
+    [[nodiscard]] bool charge() {
+        if (theirs_ == 0) return false;
+        --theirs_;
+        return true;
+    }
     /// It waits for the user, for any length of time.
     void park() { ++parked_; }
     void unpark() { --parked_; }

@@ -13,7 +13,7 @@ constexpr std::uint32_t wanted_inline_bytes = 220;
 /// Stands for 0.64 ms. The connection manager would leave it at 655 ms.
 constexpr std::uint8_t not_ready_pause = 12;
 /// A long transfer is cut into strides that each take about this long, and each is signalled.
-constexpr Duration stride_time = 10ms;
+constexpr Duration stride_time = 16ms;
 
 }  // namespace
 
@@ -213,7 +213,7 @@ void QueuePair::note_progress() {
     const std::uint64_t bytes = confirmed_bytes_ - std::exchange(confirmed_before_, confirmed_bytes_);
     pace_ += (taken - pace_) / 8;
     if (bytes < stride_) return;
-    if (taken < stride_time / 4) stride_ = std::min(2 * stride_, RY_MTU_BYTES);
+    if (taken < stride_time / 2) stride_ = std::min(2 * stride_, RY_MTU_BYTES);
     if (taken > 2 * stride_time) stride_ = std::max(stride_ / 2, shortest_stride);
 }
 
