@@ -15,7 +15,7 @@ namespace {
 constexpr unsigned long word_bits = 8 * sizeof(unsigned long);
 
 template <typename T>
-T read_file(const std::string& path, T otherwise) {
+T read_file(const std::string& path, const T& otherwise) {
     T value{};
     return std::ifstream{path} >> value ? value : otherwise;
 }
