@@ -75,7 +75,7 @@ void Bench::reply_to_gets() {
         Host& target = receiver_of(*request);
         if (!request->has_arrived || request->token) {
             unanswered_gets_.push_back(request);
-        } else if (request->is_served && !request->is_fetch && target.is_running()) {
+        } else if (request->is_served && !request->is_fetch && a.is_running() && b.is_running()) {
             const Shape source = request->plan.far.value_or(request->plan.near);
             Shape sink = request->plan.near;
             sink.spare += sink.length - source.length;

@@ -14,12 +14,6 @@ namespace {
 constexpr std::size_t arena_size = std::size_t{512} << 20U;
 constexpr std::size_t guard_size = 61;
 
-void protect(std::span<std::uint8_t> pages, int access) {
-    if (::mprotect(pages.data(), pages.size(), access) != 0) {
-        throw Failure{platform::system_error("cannot protect a message's memory")};
-    }
-}
-
 bool is_all(std::span<const std::uint8_t> bytes, std::uint8_t value) {
     return bytes.front() == value && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
@@ -30,7 +24,7 @@ Arena::Arena(Record& record)
     : record_{record},
       base_{static_cast<std::uint8_t*>(
           ::mmap(nullptr, arena_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))} {
-    if (base_ == MAP_FAILED) throw Failure{platform::system_error("cannot map memory for messages")};
+    if (base_ == MAP_FAILED) record.refuse(platform::system_error("cannot map memory for messages"));
     record.arena_begin = reinterpret_cast<std::uintptr_t>(base_);
     record.arena_end = record.arena_begin + arena_size;
 }
@@ -43,13 +37,19 @@ Arena::~Arena() {
 std::span<std::uint8_t> Arena::take(std::size_t size) {
     const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
     size = (size + page - 1) / page * page;
-    if (used_ + size > arena_size) throw Failure{{Errc::no_resources, "the step ran out of memory"}};
+    if (used_ + size > arena_size) record_.refuse({Errc::no_resources, "the step ran out of memory"});
     const std::span pages{base_ + std::exchange(used_, used_ + size), size};
     protect(pages, PROT_READ | PROT_WRITE);
     return pages;
 }
 
-Loan::Loan(Arena& arena, const Shape& shape) {
+void Arena::protect(std::span<std::uint8_t> pages, int access) const {
+    if (::mprotect(pages.data(), pages.size(), access) != 0) {
+        record_.refuse(platform::system_error("cannot protect a message's memory"));
+    }
+}
+
+Loan::Loan(Arena& arena, const Shape& shape) : arena_{arena} {
     const std::size_t total = shape.offset + shape.length + shape.spare;
     const std::size_t piece = shape.piece != 0 ? shape.piece : std::max<std::size_t>(total, 1);
     const std::size_t count = (total + piece - 1) / piece;
@@ -101,7 +101,7 @@ Loan::Contents Loan::seal() {
     });
     contents.are_guards_whole = is_all(data_, blank);
     std::memset(pages_.data(), poison, pages_.size());
-    protect(pages_, PROT_NONE);
+    arena_.protect(pages_, PROT_NONE);
     is_sealed_ = true;
     is_held = false;
     return contents;
@@ -109,7 +109,7 @@ Loan::Contents Loan::seal() {
 
 bool Loan::unseal() {
     if (!std::exchange(is_sealed_, false)) return true;
-    protect(pages_, PROT_READ);
+    arena_.protect(pages_, PROT_READ);
     return is_all(pages_, poison);
 }
 

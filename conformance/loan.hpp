@@ -31,6 +31,7 @@ public:
     ~Arena();
 
     [[nodiscard]] std::span<std::uint8_t> take(std::size_t size);
+    void protect(std::span<std::uint8_t> pages, int access) const;
 
 private:
     Record& record_;
@@ -73,6 +74,7 @@ public:
 private:
     void assign_regions(Registered registered);
 
+    const Arena& arena_;
     std::span<std::uint8_t> pages_;
     std::span<std::uint8_t> data_;
     std::vector<ry_segment> segments_;  ///< The plugin gets a copy, in the pages.

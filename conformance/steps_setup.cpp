@@ -59,7 +59,7 @@ std::optional<ry_ni_state> try_interface(Trial& trial, const std::string& name, 
 
 std::string choose_interface(Trial& trial) {
     std::vector<std::string> names = platform::interface_names();
-    std::ranges::stable_partition(names, [](const std::string& name) { return name == "lo"; });
+    if (std::erase(names, "lo") != 0) names.insert(names.begin(), "lo");
     names.emplace_back();  // The plugin's own pick: its devices may not be network interfaces.
     std::string refusal;
     for (const std::string& name : names) {
