@@ -82,6 +82,7 @@ std::string as_toml(const Checked& checked) {
                 toml_line("name", net.net.to_string(types), fmt::format("the {} driver", net.driver->name));
         text += fmt::format("interfaces = {}{}\n", toml_list(interfaces),
                             interfaces.empty() ? " # the driver picks one" : "");
+        if (net.fallback) text += "fallback = true\n";
         if (!net.settings.empty()) text += "[net.tunables]\n";
         for (const conf::Setting& setting : net.settings) {
             text += toml_line(setting.declared->name, conf::value_of(setting), remark_on(setting));
@@ -114,6 +115,7 @@ Json net_json(const conf::ResolvedNet& net, NetTypes types) {
     return Json::Object{{"name", net.net.to_string(types)},
                         {"driver", net.driver->name},
                         {"interfaces", Json::List(interfaces.begin(), interfaces.end())},
+                        {"fallback", net.fallback},
                         {"tunables", tunables}};
 }
 

@@ -68,6 +68,10 @@ private:
         for (const Value& interface : texts(table, "interfaces", R"(["eth0", "eth1"])")) {
             net.interfaces.push_back({interface.text, place(interface)});
         }
+        if (const Value* fallback = find(table, "fallback")) {
+            expect(*fallback, Kind::boolean, "`fallback` must be true or false", "write fallback = true");
+            net.fallback = fallback->number != 0;
+        }
         if (const Value* tunables = find(table, "tunables")) {
             expect(*tunables, Kind::table, "`tunables` must be a table",
                    "write tunables = { peer_credits = 16 }");
@@ -163,7 +167,7 @@ private:
     std::string_view name_;
     Section top_{"", {"node", "net", "peer"}};
     Section node_{"[node]", node_keys()};
-    Section net_{"[[net]]", {"name", "interfaces", "tunables"}};
+    Section net_{"[[net]]", {"name", "interfaces", "tunables", "fallback"}};
     Section peer_{"[[peer]]", {"nids", "pid"}};
 };
 

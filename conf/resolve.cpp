@@ -65,6 +65,7 @@ private:
             fail(written.place, "Duplicate network specified: " + name_of(id),
                  "name each net once, or set `multi_rail = true`");
         }
+        net->fallback = net->fallback || written.fallback;
         for (const InterfaceConfig& interface : written.interfaces) add_interface(*net, interface);
         if (!config_.multi_rail && net->interfaces.size() > 1) keep_first_interface(*net);
         check_interface_count(written.place);

@@ -25,6 +25,7 @@ struct ResolvedNet {
     const ry_lnd* driver = nullptr;
     std::vector<InterfaceConfig> interfaces;  ///< At least one. An empty name lets the driver pick.
     std::vector<Setting> settings;            ///< One for each of the driver's tunables, in their order.
+    bool fallback = false;
 };
 
 struct Resolved {

@@ -54,6 +54,7 @@ struct Core {
     Identity self{config, random.next()};
     TimePoint nids_changed_at = long_ago;
     Interfaces interfaces;
+    std::vector<Net> fallback_nets;
     Duration fence_time{};  ///< The longest that any driver needs.
     Regions regions{interfaces};
     Portals portals{regions, timers, now};

@@ -37,6 +37,7 @@ Result<void> Engine::start() {
 
     std::vector<conf::MissingInterface> missing;
     for (const conf::ResolvedNet& net : resolved->nets) {
+        if (net.fallback) core_.fallback_nets.push_back(net.net);
         const std::vector<ry_setting> settings = conf::driver_settings(net);
         for (const InterfaceConfig& config : net.interfaces) {
             if (auto started = start_interface(*net.driver, net.net, config, settings.data()); !started)

@@ -212,7 +212,9 @@ bool Monitor::all_nids_refuse() const {
     };
     const bool any_was_heard = std::ranges::any_of(peer_.paths, was_heard);
     return std::ranges::all_of(peer_.paths, [&](const auto& path) {
-        if (any_was_heard ? !was_heard(path) : path->role != Role::preferred) return true;
+        if (any_was_heard ? !was_heard(path)
+                          : path->role == Role::standby || path->role == Role::answers_only)
+            return true;
         return std::ranges::any_of(peer_.paths, [&](const auto& other) {
             return other->remote() == path->remote() && refuses(other);
         });

@@ -28,6 +28,7 @@ enum class PathId : std::uint32_t { none = 0 };
 enum class Role : std::uint8_t {
     preferred,
     standby,       ///< It crosses subnets, and is used only while no preferred path works.
+    fallback,      ///< Its net is the last resort. It is kept proved, so as to take over at once.
     answers_only,  ///< The peer has chosen it; we would not.
 };
 

@@ -92,7 +92,10 @@ std::size_t PathSet::assign(Role role, std::size_t most) {
             if (count == most) return count;
             const Nid& remote = peer_.nids[(interface->index() + shift) % peer_.nids.size()].nid;
             if (role_of(*interface, remote) != role) continue;
-            between(*interface, remote).role = role;
+            const auto& fallbacks = peer_.core.fallback_nets;
+            const bool is_fallback =
+                role == Role::preferred && std::ranges::count(fallbacks, interface->net()) > 0;
+            between(*interface, remote).role = is_fallback ? Role::fallback : role;
             ++count;
         }
     }
@@ -139,7 +142,7 @@ const Candidates& PathSet::candidates() const {
     Candidates& fit = peer_.core.candidates;
     fit.paths.clear();
     fit.views.clear();
-    for (const Role role : {Role::preferred, Role::standby}) {
+    for (const Role role : {Role::preferred, Role::standby, Role::fallback}) {
         for (const auto& path : paths_) {
             if (path->role != role || !path->health.is_up()) continue;
             fit.paths.push_back(path.get());

@@ -30,6 +30,7 @@ struct NetConfig {
     std::vector<InterfaceConfig> interfaces{};
     std::vector<TunableConfig> tunables{};
     std::string place{};
+    bool fallback = false;  ///< True: it carries a peer's work only while no other net can.
 };
 
 struct PeerConfig {

@@ -119,7 +119,7 @@ typedef struct ry_msg {
 } ry_msg;
 
 typedef enum ry_outcome {
-    RY_DONE = 0,            /**< Sent (which does not mean delivered), or received whole. */
+    RY_DONE = 0,            /**< Sent, even if refused or lost afterwards; or received whole. */
     RY_FETCHED = 1,         /**< A GET whose reply was placed in its buffer, with no REPLY header. */
     RY_NEVER_LEFT = 2,      /**< The next hop cannot have seen it. */
     RY_MAY_HAVE_ARRIVED = 3 /**< Any other failure; in recv, the buffer may be partly written. */
@@ -128,7 +128,7 @@ typedef enum ry_outcome {
 enum {
     RY_LINK_EXTENDED = 1U << 0, /**< The next hop is known to be a Railyard node, not a kernel. */
     RY_LINK_NO_DIAL = 1U << 1,  /**< Use only what the next hop has opened; with none, RY_NEVER_LEFT. */
-    RY_LINK_GATEWAY = 1U << 2   /**< The next hop will forward these messages. */
+    RY_LINK_GATEWAY = 1U << 2   /**< The next hop will forward these messages: no GET is a fetch. */
 };
 
 typedef struct ry_link {
@@ -308,7 +308,7 @@ typedef struct ry_ni ry_ni; /**< The plugin's state for one interface. */
 
 typedef enum ry_command {
     /** `argument` is a const ry_process*. Drop that link at once, with no farewell, and finalize what it
-     *  holds from the next poll. No RY_NOTE_CLOSED follows. The next send starts afresh, with no back-off. */
+     *  holds within `fence_ns`. No RY_NOTE_CLOSED follows. The next send starts afresh, with no back-off. */
     RY_CTL_RESET_LINK = 0
 } ry_command;
 

@@ -117,6 +117,7 @@ private:
     CmId id_;
     std::unique_ptr<QueuePair> queue_pair_;
     Credits credits_;
+    bool is_new_work_due_ = false;  ///< So that a peer which keeps `ready_` full cannot starve it.
     bool was_noop_due_ = false;
     bool owes_keepalive_ = false;
     TimePoint last_sent_{};

@@ -89,6 +89,10 @@ const char* Connection::receive(const ibv_wc& completion) {
 
 const char* Connection::take_request(const Message& message, const std::uint8_t* payload) {
     if (!credits_.charge()) return "a request without a credit";
+    // Its credit goes back before a request is served, so credits alone do not bound what waits. A sound peer
+    // has at most `depth` unanswered, and our own transfers add a few times that.
+    if (message.type != Type::immediate && ready_.size() > 8U * terms_.depth)
+        return "more requests than it may have unanswered";
     Transfer& transfer = context_.transfers.make();
     transfer.connection = this;
     transfer.deadline = TimePoint::max();

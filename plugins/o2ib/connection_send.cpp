@@ -1,5 +1,7 @@
 // What a connection posts.
 #include "plugins/o2ib/connection.hpp"
+
+#include <tuple>
 #include "plugins/o2ib/link.hpp"
 
 namespace railyard::o2ib {
@@ -50,8 +52,18 @@ void Connection::fill_batch() {
         return true;
     };
     drain(urgent_, &Connection::start);
-    // New work must not use up the room that a long chain is waiting for.
-    if (drain(ready_, &Connection::resume)) drain(ordinary_, &Connection::start);
+    if (is_new_work_due_ && !ordinary_.empty() && has_room(false)) {
+        is_new_work_due_ = false;
+        adapter_.send_buffers.provide();
+        std::ignore = start(ordinary_.front());
+    }
+    // Beyond that one turn, new work must not use up the room that a long chain is waiting for.
+    const Transfer* const first = ready_.empty() ? nullptr : &ready_.front();
+    if (drain(ready_, &Connection::resume)) {
+        drain(ordinary_, &Connection::start);
+    } else if (&ready_.front() != first) {
+        is_new_work_due_ = true;
+    }
     send_noop_if_due();
 }
 

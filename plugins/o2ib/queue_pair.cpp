@@ -80,8 +80,6 @@ void QueuePair::modify(rdma_cm_id& id, ibv_qp_state state, unsigned reads,
     wanted.max_rd_atomic = wanted.max_dest_rd_atomic = static_cast<std::uint8_t>(reads);
     wanted.min_rnr_timer = not_ready_pause;
     if (service_level) wanted.ah_attr.sl = *service_level;
-    if (const unsigned mtu = adapter_.context.settings.ib_mtu; mtu != 0)
-        wanted.path_mtu = std::min(wanted.path_mtu, static_cast<ibv_mtu>(std::bit_width(mtu / 256)));
     need_success(ibv_modify_qp(verbs_.get(), &wanted, mask), "cannot set up a queue pair");
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int backlog = 1024;
 constexpr int most_events_in_a_poll = 16;
+constexpr std::size_t most_queue_pairs = 32768;
 constexpr std::uint16_t first_unprivileged_port = 1024;
 constexpr Duration longest_linger = 50ms;
 constexpr const char* other_pid =
@@ -245,7 +246,9 @@ void Rail::take_call(const CmEvent& event) {
         adapter_.has_moved = true;
         reason = Reason::no_resources;
     }
-    if (!reason && link != nullptr && link->is_full()) reason = Reason::no_resources;
+    const bool is_full =
+        adapter_.by_queue_pair.size() >= most_queue_pairs || (link != nullptr && link->is_full());
+    if (!reason && is_full) reason = Reason::no_resources;
     if (!reason) return link_to(caller).accept(std::move(id), request, event.reads);
 
     context_.log(reason == Reason::stale ? RY_LOG_DEBUG : RY_LOG_WARNING,

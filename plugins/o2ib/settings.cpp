@@ -31,7 +31,6 @@ constexpr std::array table{
     integer("keepalive", 100, 0, 86400, "Idle seconds after which a NOOP is sent; 0 is never"),
     integer("retry_count", 5, 0, 7, "Times that the adapter repeats an unacknowledged packet"),
     integer("rnr_retry_count", 6, 0, 7, "Times that the peer repeats a send that found no buffer"),
-    integer("ib_mtu", 0, 0, 4096, "The most for the path MTU, in bytes; 0 takes the route's"),
     integer("wrq_sge", 8, 1, 256, "Scatter entries of one work request, if the adapter has that many"),
     integer("tos", -1, -1, 255, "The type of service of all connections; -1 leaves it to the system"),
     boolean("use_privileged_port", true, "Call from a port below 1024 if either PID is 12345 and we may"),
@@ -45,6 +44,7 @@ constexpr std::array table{
     integer("error_threshold", 100, 0, large,
             "Port errors in a second that make its paths suspect; 0 is off"),
     integer("map_on_demand", 1, 0, large, "No effect: a descriptor always has one fragment"),
+    integer("ib_mtu", 0, 0, 4096, "No effect: both ends take the path MTU from the route"),
     integer("fmr_pool_size", 512, 0, large, "No effect: memory windows are made as they are needed"),
     integer("fmr_flush_trigger", 384, 0, large, "No effect: a key is revoked as soon as its transfer ends"),
     integer("fmr_cache", 1, 0, 1, "No effect: registrations are never cached by address"),
@@ -98,7 +98,6 @@ Settings::Settings(const ry_setting* values)
       keepalive{number<std::chrono::seconds>(values[at("keepalive")])},
       retry_count{number<std::uint8_t>(values[at("retry_count")])},
       rnr_retry_count{number<std::uint8_t>(values[at("rnr_retry_count")])},
-      ib_mtu{number<unsigned>(values[at("ib_mtu")])},
       wrq_sge{number<unsigned>(values[at("wrq_sge")])},
       use_privileged_port{number<bool>(values[at("use_privileged_port")])},
       require_privileged_port{number<bool>(values[at("require_privileged_port")])},
@@ -141,10 +140,6 @@ void tune(ry_setting* values) {
     at_least(values[at("conns_per_peer")], 1, "0 stands for 1");
     if (ry_setting& timeout = values[at("timeout")]; timeout.number == 0)
         change(timeout, 49, "0 stands for what LNet derives from its default timeouts");
-    if (ry_setting& mtu = values[at("ib_mtu")]; mtu.number != 0) {
-        change(mtu, std::bit_floor(std::max(number<unsigned>(mtu), 256U)),
-               "a path MTU is 256, 512, 1024, 2048 or 4096");
-    }
     if (ry_setting& shared = values[at("shared_receives")]; shared.number != 0)
         at_least(shared, 2 * depth + 2, "raised to what one connection may need");
 

@@ -21,7 +21,7 @@ struct Settings {
     std::uint16_t service;
     Duration timeout, connect_timeout, keepalive;
     std::uint8_t retry_count, rnr_retry_count;
-    unsigned ib_mtu, wrq_sge;
+    unsigned wrq_sge;
     bool use_privileged_port, require_privileged_port, dev_failover, memory_windows;
     std::optional<std::uint8_t> tos, priority_tos, priority_sl;
     unsigned rdma_reads, shared_receives, error_threshold;

@@ -243,7 +243,7 @@ TEST(Data, EverySizeUpTo8MiB) {
     pair.each_form({0, 1, 100, 101, 3975, 3976, 3977, 4096, 4097, 32 * kib, 32 * kib + 1, 256 * kib});
     for (const std::size_t size : {mib - 1, mib, mib + 1, 8 * mib}) pair.there_and_back(size, Form::region);
     pair.there_and_back(mib + 1, Form::span);
-    pair.there_and_back(2 * mib, Form::scattered);
+    pair.there_and_back(8 * mib, Form::scattered);
 }
 
 TEST(Data, ARegionIsRegisteredOnceAndBindsAWindowForEachTransfer) {
@@ -339,6 +339,31 @@ TEST(Failover, Blackhole) { survive(o2ib("", two_rails), "rxelab blackhole 0 on"
 TEST(Failover, ToTcpAndBack) {
     survive(o2ib() + "[[net]]\nname = 'tcp'\ninterfaces = ['@1']\n", "rxelab blackhole 0 on",
             "rxelab blackhole 0 off");
+}
+
+TEST(Failover, TcpAsTheFallbackCarriesWorkOnlyWhileRdmaIsDown) {
+    Pair pair{o2ib() + "[[net]]\nname = 'tcp'\ninterfaces = ['@1']\nfallback = true\n"};
+    Flow flow{pair.a, pair.b, 48 * kib, 6};
+    // Under emulation a sound rail is sometimes suspected, so look for a stretch in which it was not.
+    const auto rdma_alone_carries_work = [&] {
+        for (int attempt = 0; attempt < 20; ++attempt) {
+            flow.until([&] { return pair.a.path("a0").state == PathState::up; });
+            const auto blamed = pair.a.node->status().counters.paths_blamed;
+            if (pair.a.path("a0").state != PathState::up) continue;
+            const Bytes by_tcp = pair.a.path("a1").sent;
+            flow.run(12);
+            const Bytes more = pair.a.path("a1").sent - by_tcp;
+            if (pair.a.node->status().counters.paths_blamed == blamed) return more < 48_KiB;
+        }
+        return false;
+    };
+    EXPECT_TRUE(rdma_alone_carries_work());
+    shell("rxelab carrier a 0 down");
+    const Bytes before = pair.a.path("a1").sent;
+    EXPECT_NO_THROW(flow.until([&] { return pair.a.path("a1").sent > before + 512_KiB; }));
+    shell("rxelab carrier a 0 up");
+    EXPECT_TRUE(rdma_alone_carries_work());
+    flow.finish();
 }
 
 TEST(Failover, AnAdapterVanishesAndReturns) {

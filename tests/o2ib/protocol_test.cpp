@@ -176,7 +176,7 @@ TEST(O2ibSettings, AreClampedAsInTheKernelAndSaySo) {
     EXPECT_EQ((Tuned{{{"peer_credits", 1}}}["peer_credits"].number), 8);
     EXPECT_EQ((Tuned{{{"peer_credits", 999}}}["concurrent_sends"].number), 255);
     EXPECT_EQ((Tuned{{{"credits", 1}}}["peer_credits"].number), 2);
-    EXPECT_EQ((Tuned{{{"ib_mtu", 1500}}}["ib_mtu"].number), 1024);
+    EXPECT_STREQ((Tuned{{{"ib_mtu", 1024}}}["ib_mtu"].note), "has no effect in user space");
 }
 
 TEST(O2ibTerms, FitTheAdapter) {
