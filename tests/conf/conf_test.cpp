@@ -120,6 +120,15 @@ TEST(ConfigToml, SetsEveryKey) {
     EXPECT_STREQ(settings[3].text, "strict");
 }
 
+TEST(ConfigToml, ANetIsAFallbackOnlyIfItSaysSo) {
+    const Resolved result =
+        resolved_toml("[[net]]\nname = 'tcp'\n[[net]]\nname = 'tcp1'\nfallback = true\n").value();
+    EXPECT_FALSE(result.nets.at(0).fallback);
+    EXPECT_TRUE(result.nets.at(1).fallback);
+    EXPECT_EQ(Config::from_toml("[[net]]\nname = 'tcp'\nfallback = 'yes'", "n.toml").error().place,
+              "n.toml:3");
+}
+
 TEST(ConfigToml, ReadsTheSameAsWindowsSavesIt) {
     std::string text = "\xef\xbb\xbf";
     for (const char letter : sample) text += letter == '\n' ? " \t\r\n" : std::string(1, letter);
