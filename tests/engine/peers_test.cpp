@@ -321,7 +321,8 @@ TEST(Restart, APeerThatIsForgottenIsDialledNoMore) {
     sim.acquaint(a, b);
     sim.rail(0).blackhole();
     a.port(0).break_links();
-    sim.run_until([&] { return a.status().peers.empty(); });
+    sim.run_for(30s);
+    ASSERT_TRUE(a.status().peers.empty());
     const std::uint64_t dials = a.statistics().dials;
 
     sim.run_for(60s);
