@@ -42,8 +42,9 @@ std::uint64_t Target::offer(const Entry& entry, std::uint64_t room) {
 
 bool Target::has_room_for_delivery() const {
     Core& core = peer_.core;
-    const bool has_room = delivery_count_ < core.limits.deliveries_per_peer &&
-                          core.deliveries.in_use() < core.limits.deliveries;
+    // Each peer may have one whatever the others hold, or peers that vanish in mid-GET would starve the rest.
+    const bool has_room = delivery_count_ == 0 || (delivery_count_ < core.limits.deliveries_per_peer &&
+                                                   core.deliveries.in_use() < core.limits.deliveries);
     if (!has_room) ++core.counters.deferred;
     return has_room;
 }
