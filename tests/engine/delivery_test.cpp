@@ -152,6 +152,22 @@ TEST(Delivery, ALostRefusalDoesNotReadAsSuccess) {
     EXPECT_EQ(later.ending(), "done");
 }
 
+TEST(Delivery, APeerThatStopsInMidGetDoesNotStarveTheOthers) {
+    Scenario sim;
+    Host& server = sim.add_host({.limits = {.deliveries = 1}});
+    Host& stopped = sim.add_host();
+    Host& other = sim.add_host();
+    Scenario::fetch(stopped, server, 8_KiB);
+    sim.run_until([&] { return server.statistics().sent(Kind::data) > 0; });
+    stopped.freeze();
+
+    const Operation& get = Scenario::fetch(other, server, 9_KiB);
+    sim.run_for(100ms);
+
+    EXPECT_EQ(get.ending(), "done");
+    stopped.thaw();
+}
+
 TEST(Delivery, AReplyIsLostAfterTheGetWasServed) {
     Scenario sim;
     Host& a = sim.add_host();
