@@ -7,3 +7,11 @@ railyard_room(socklnd
   LINKS railyard_platform Boost::headers)
 
 railyard_plugin(socket SOURCES entry.cpp LINKS railyard_socklnd)
+
+# UBSan's vptr check opens a pipe when it first meets a type, and reports a false fault if it cannot. This
+# plugin is tested with no descriptors left.
+if(RAILYARD_SANITIZE MATCHES undefined)
+  foreach(target railyard_socklnd railyard-socket)
+    target_compile_options(${target} PRIVATE -fno-sanitize=vptr)
+  endforeach()
+endif()
