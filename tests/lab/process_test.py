@@ -1,29 +1,48 @@
 """Ends that stall or die, the memory that they take, and many of them at once."""
 
 import os
+import re
 import signal
 import time
 
-from harness import BUILD, MIB, NETWORKS, PATIENCE, UNPRIVILEGED, LabTest, Transfer, lab
+from harness import BUILD, MIB, NETWORKS, PATIENCE, UNPRIVILEGED, LabTest, Transfer
+from harness import lab, received_on, wait_until
+
+BLAME = re.compile(r"path .* is (?:suspect|down).*")
 
 
 class Processes(LabTest):
+    def stall_blames_no_rail(self, transfer: Transfer, seconds: float) -> None:
+        """Only the stall is judged. While data flows, a busy host can truly hold one rail up."""
+        totals = [-MIB]
+
+        def has_stopped() -> bool:
+            totals.append(received_on(0) + received_on(1))
+            return totals[-1] - totals[-2] < 4096
+
+        wait_until(has_stopped, "the rails fall quiet")
+        ends = transfer.sender, transfer.receiver
+        before = [BLAME.findall(end.errors()) for end in ends]
+        time.sleep(seconds)
+        self.assertEqual([BLAME.findall(end.errors()) for end in ends], before)
+
     def test_a_receiver_that_does_not_read_is_no_outage(self) -> None:
         transfer = Transfer(self, "198.18.0.2@tcp", "--timeout", "2")
         transfer.reading.clear()
-        time.sleep(4)  # The stall: it fills both rings, and outlasts the timeout.
+        wait_until(lambda: received_on(0) + received_on(1) > 32 * MIB, "the receiver's ring is full")
+        self.stall_blames_no_rail(transfer, 3)  # It outlasts the timeout.
         transfer.reading.set()
         transfer.await_progress()
-        self.assertEqual(transfer.finish_intact()["paths_blamed"], 0)
+        transfer.finish_intact()
 
     def test_a_stopped_receiver_gets_no_rail_blamed(self) -> None:
         transfer = Transfer(self)
         transfer.await_traffic(0, 1)
         transfer.receiver.process.send_signal(signal.SIGSTOP)
-        time.sleep(3)  # The stall.
+        self.stall_blames_no_rail(transfer, 3)
         transfer.receiver.process.send_signal(signal.SIGCONT)
         transfer.await_progress()
-        self.assertEqual(transfer.finish_intact()["paths_blamed"], 0)
+        transfer.finish_intact()
 
     def test_killing_either_end_fails_the_other(self) -> None:
         for victim, address in (0, "198.18.0.1@tcp"), (1, "198.18.0.2@tcp"):
