@@ -19,7 +19,7 @@ struct Alarm : boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost
 };
 
 /// Its hook is its place among the connections that have something to post.
-struct Busy : ListHook {};
+struct Busy : platform::Link<> {};
 
 struct Adapter {
     Adapter(Context& its_context, rdma_event_channel& its_events, const rdma_cm_id& bound)

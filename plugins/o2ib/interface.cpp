@@ -176,6 +176,17 @@ void Interface::fence(ry_msg& msg) {
 }
 
 /// Without an adapter there is nothing to do: the next one registers a region when it first meets it.
+bool Interface::query(const ry_process& peer, ry_link_facts& facts) {
+    Link* found = link(peer);
+    if (found == nullptr || found->is_idle()) return false;
+    found->query(facts);
+    return true;
+}
+
+void Interface::reset(const ry_process& peer) {
+    if (Link* found = link(peer)) found->reset();
+}
+
 void Interface::register_memory(const ry_region& region) {
     if (rail_ && region.length > 0) rail_->memory().registration_of(region);
 }

@@ -11,7 +11,7 @@
 
 namespace railyard::o2ib {
 
-/// The methods are those of ry_lnd. The constructor and register_memory throw Failure.
+/// A kit::Driver.
 class Interface {
 public:
     Interface(const ry_host& host, const ry_start& start);
@@ -25,11 +25,13 @@ public:
     void fence(ry_msg& msg);
     bool poll(TimePoint now);
     [[nodiscard]] TimePoint arm();
-    [[nodiscard]] Link* link(const ry_process& peer) { return rail_ ? rail_->find(peer) : nullptr; }
+    bool query(const ry_process& peer, ry_link_facts& facts);
+    void reset(const ry_process& peer);
     void register_memory(const ry_region& region);
     void deregister_memory(const ry_region& region);
 
 private:
+    [[nodiscard]] Link* link(const ry_process& peer) { return rail_ ? rail_->find(peer) : nullptr; }
     [[nodiscard]] ry_ni_state state() const;
     [[nodiscard]] bool has_address() const { return netdev_.address && netdev_.address->family() == AF_INET; }
     void read_netdev();

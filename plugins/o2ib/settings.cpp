@@ -1,23 +1,17 @@
 #include "plugins/o2ib/settings.hpp"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <string_view>
 
+#include "plugins/kit/tunables.hpp"
+
 namespace railyard::o2ib {
 namespace {
 
+using kit::at_least, kit::at_most, kit::boolean, kit::change, kit::integer, kit::number;
+
 constexpr std::int64_t large = 1 << 20;
-
-constexpr ry_tunable integer(const char* name, std::int64_t usual, std::int64_t least, std::int64_t most,
-                             const char* help) {
-    return {name, RY_INTEGER, usual, least, most, nullptr, nullptr, help};
-}
-
-constexpr ry_tunable boolean(const char* name, bool usual, const char* help) {
-    return {name, RY_BOOLEAN, usual ? 1 : 0, 0, 1, nullptr, nullptr, help};
-}
 
 constexpr std::array table{
     integer("credits", 256, 1, large, "Sends in flight on one interface"),
@@ -55,33 +49,10 @@ constexpr std::array table{
     integer("peer_buffer_credits", 0, 0, large, "No effect: it is for routers"),
 };
 
-/// A name that is not in the table does not compile.
-consteval std::size_t at(std::string_view name) {
-    std::size_t index = 0;
-    while (table.at(index).name != name) ++index;
-    return index;
-}
-
-template <typename T>
-T number(const ry_setting& setting) {
-    return static_cast<T>(setting.number);
-}
+consteval std::size_t at(std::string_view name) { return kit::index_of(table, name); }
 
 std::optional<std::uint8_t> unless_negative(const ry_setting& setting) {
     return setting.number < 0 ? std::nullopt : std::optional{number<std::uint8_t>(setting)};
-}
-
-void change(ry_setting& setting, std::int64_t to, const char* note) {
-    if (setting.number != to) setting.note = note;
-    setting.number = to;
-}
-
-void at_least(ry_setting& setting, std::int64_t least, const char* note) {
-    change(setting, std::max(setting.number, least), note);
-}
-
-void at_most(ry_setting& setting, std::int64_t most, const char* note) {
-    change(setting, std::min(setting.number, most), note);
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 // The plugin's record of one message, to send or arrived, from first to last.
 #pragma once
 
-#include <boost/intrusive/list.hpp>
 #include <memory>
 #include <vector>
 
+#include "platform/list.hpp"
 #include "plugins/o2ib/memory.hpp"
 #include "railyard/units.hpp"
 
@@ -12,9 +12,7 @@ namespace railyard::o2ib {
 
 class Connection;
 
-using ListHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
-template <typename T>
-using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+using platform::List;
 
 enum class Step : std::uint8_t {
     unsent,
@@ -31,7 +29,7 @@ enum class Step : std::uint8_t {
     revoke,
 };
 
-struct Transfer : ListHook {
+struct Transfer : platform::Link<> {
     [[nodiscard]] bool is_priority() const { return (msg->flags & RY_MSG_PRIORITY) != 0; }
     /// The part of the message's buffer that moves.
     [[nodiscard]] ry_buffer buffer() const { return {msg->buffer.segments, msg->buffer.offset, length}; }
@@ -98,9 +96,8 @@ private:
 };
 
 inline void move_to(List<Transfer>& list, Transfer& transfer, Step step) {
-    transfer.unlink();
     transfer.step = step;
-    list.push_back(transfer);
+    platform::move_to(list, transfer);
 }
 
 }  // namespace railyard::o2ib

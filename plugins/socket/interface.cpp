@@ -11,32 +11,24 @@ constexpr Duration retry_interval = 1s;
 
 }  // namespace
 
-Interface::Interface(const ry_host& host, const ry_start& start, platform::LinkMonitor monitor)
+Interface::Interface(const ry_host& host, const ry_start& start)
     : name_{start.interface_name},
       net_{start.net_type, start.net_number},
-      monitor_{std::move(monitor)},
+      monitor_{platform::LinkMonitor::create().value()},
       context_{host, start, monitor_},
       arp_{context_.loop, context_.settings.fix_arp},
       links_{context_},
       task_{context_.loop, [this](std::uint32_t) { follow_device(); }} {
     listens_ = (start.flags & RY_START_DIAL_ONLY) == 0 && context_.settings.accept != Accept::none;
-    context_.self.pid = start.pid;
-}
-
-Result<void> Interface::start() {
-    std::uint32_t& pid = context_.self.pid;
-    if (pid == 0) {
-        const auto picked = context_.ports.pick_pid();
-        if (!picked) return picked.error();
-        pid = *picked;
-    }
+    const std::uint32_t pid = start.pid != 0 ? start.pid : context_.ports.pick_pid().value();
+    context_.self.pid = pid;
     if (!context_.ports.port_of(pid)) {
-        return Error{Errc::bad_config, fmt::format("PID {} is not a TCP port", pid),
-                     "on a tcp net, use a PID from 1024 to 65535, or `--pid auto`"};
+        throw Failure{{Errc::bad_config, fmt::format("PID {} is not a TCP port", pid),
+                       "on a tcp net, use a PID from 1024 to 65535, or `--pid auto`"}};
     }
     if (!task_.watch(monitor_.descriptor(), RY_READABLE))
-        return platform::system_error("cannot watch netlink", ENOMEM);
-    return catch_up();
+        throw Failure{platform::system_error("cannot watch netlink", ENOMEM)};
+    catch_up().value();
 }
 
 void Interface::follow_device() {
@@ -122,6 +114,21 @@ void Interface::recv(std::uint64_t token, ry_msg* msg) {
     } else if (msg != nullptr) {
         context_.loop.finish(Message::take(*msg), RY_MAY_HAVE_ARRIVED);
     }
+}
+
+void Interface::fence(ry_msg& msg) {
+    Message& message = Message::of(msg);
+    if (message.holder != nullptr) message.holder->fence(message);
+}
+
+bool Interface::query(const ry_process& peer, ry_link_facts& facts) {
+    Link* link = links_.find(peer);
+    if (link != nullptr) link->query(facts);
+    return link != nullptr;
+}
+
+void Interface::reset(const ry_process& peer) {
+    if (Link* link = links_.find(peer)) link->close(std::nullopt);
 }
 
 }  // namespace railyard::socklnd

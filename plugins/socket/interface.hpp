@@ -11,17 +11,19 @@
 
 namespace railyard::socklnd {
 
-/// The methods are those of ry_lnd.
+/// A kit::Driver.
 class Interface {
 public:
-    Interface(const ry_host& host, const ry_start& start, platform::LinkMonitor monitor);
-    [[nodiscard]] Result<void> start();
+    Interface(const ry_host& host, const ry_start& start);
 
     void describe(ry_ni_info& info) const;
     void send(const ry_link& to, std::span<ry_msg* const> msgs);
     void recv(std::uint64_t token, ry_msg* msg);
-    [[nodiscard]] Loop& loop() { return context_.loop; }
-    [[nodiscard]] Link* link(const ry_process& peer) { return links_.find(peer); }
+    static void fence(ry_msg& msg);
+    bool poll(TimePoint now) { return context_.loop.poll(now); }
+    [[nodiscard]] TimePoint arm() { return context_.loop.arm(); }
+    bool query(const ry_process& peer, ry_link_facts& facts);
+    void reset(const ry_process& peer);
 
 private:
     void follow_device();

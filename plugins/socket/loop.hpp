@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "platform/list.hpp"
 #include "plugins/socket/fault.hpp"
 #include "plugins/socket/message.hpp"
 #include "railyard/units.hpp"
@@ -18,9 +19,7 @@ class Loop;
 
 /// Work that a poll runs when a descriptor is ready, a time has come, or somebody asks. It must not be
 /// destroyed by its own work.
-class Task
-    : private ry_watcher,
-      public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+class Task : private ry_watcher, public platform::Link<> {
 public:
     using Work = std::function<void(std::uint32_t events)>;
     using Timers = std::multimap<TimePoint, Task*>;
@@ -86,7 +85,7 @@ public:
 
 private:
     friend class Task;
-    using Tasks = boost::intrusive::list<Task, boost::intrusive::constant_time_size<false>>;
+    using Tasks = platform::List<Task>;
 
     [[nodiscard]] bool has_news() const { return !finished_.empty() || !notes_.empty(); }
     [[nodiscard]] TimePoint next_poll() const;

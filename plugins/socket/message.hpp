@@ -1,9 +1,9 @@
 // Queues of messages, threaded through their scratch words so that queueing allocates nothing.
 #pragma once
 
-#include <boost/intrusive/list.hpp>
 #include <new>
 
+#include "platform/list.hpp"
 #include "railyard/lnd.h"
 
 namespace railyard::socklnd {
@@ -18,8 +18,7 @@ public:
     virtual void fence(Message& message) = 0;
 };
 
-struct Message
-    : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+struct Message : platform::Link<> {
     explicit Message(ry_msg& of) : msg{of} {}
 
     [[nodiscard]] static Message& take(ry_msg& msg) { return *new (msg.scratch) Message{msg}; }
@@ -39,6 +38,6 @@ struct Message
 };
 static_assert(sizeof(Message) <= sizeof(ry_msg::scratch));
 
-using MessageQueue = boost::intrusive::list<Message, boost::intrusive::constant_time_size<false>>;
+using MessageQueue = platform::List<Message>;
 
 }  // namespace railyard::socklnd

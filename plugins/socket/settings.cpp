@@ -3,13 +3,12 @@
 #include <array>
 #include <string_view>
 
+#include "plugins/kit/tunables.hpp"
+
 namespace railyard::socklnd {
 namespace {
 
-constexpr ry_tunable integer(const char* name, std::int64_t usual, std::int64_t least, std::int64_t most,
-                             const char* help) {
-    return {name, RY_INTEGER, usual, least, most, nullptr, nullptr, help};
-}
+using kit::integer, kit::number;
 
 constexpr const char* no_effect = "Has no effect in this version";
 
@@ -20,33 +19,22 @@ constexpr std::array table{
             "Sends in flight to one peer NID; between Railyard nodes, only if set"),
     integer("conns_per_peer", 0, 0, most_conns_per_peer,
             "Bulk connections each way; 0 is one to a Railyard node, and by link speed to a kernel"),
-    ry_tunable{"accept", RY_TEXT, 0, 0, 0, "secure", "secure|all|none",
-               "Who may call; secure lets only a privileged source port claim PID 12345"},
+    kit::text("accept", "secure", "secure|all|none",
+              "Who may call; secure lets only a privileged source port claim PID 12345"),
     integer("accept_port", 988, 1, 65535, "The port of PID 12345, on the whole net"),
     integer("accept_timeout", 5, 1, 3600, "Seconds that a caller has to say hello"),
     integer("sock_timeout", 50, 0, 86400, "Seconds without progress that close a link to a kernel"),
     integer("min_bulk", 1024, 0, 2 * RY_MTU_BYTES, "The smallest frame, in bytes, for a bulk connection"),
     integer("tx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's send buffer; 0 leaves it to the system"),
     integer("rx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's receive buffer; 0 leaves it to the system"),
-    ry_tunable{"fix_arp", RY_BOOLEAN, 0, 0, 1, nullptr, nullptr,
-               "Set the ARP sysctls that cards on one subnet need, until the node stops"},
+    kit::boolean("fix_arp", false, "Set the ARP sysctls that cards on one subnet need, until the node stops"),
     // A site's settings may have these. They are taken, with a note.
     integer("peer_timeout", 180, 0, 1 << 30, no_effect),
     integer("peer_buffer_credits", 0, 0, 1 << 30, no_effect),
     integer("nscheds", 0, 0, 1 << 30, no_effect),
 };
 
-/// A name that is not in the table does not compile.
-consteval std::size_t at(std::string_view name) {
-    std::size_t index = 0;
-    while (table.at(index).name != name) ++index;
-    return index;
-}
-
-template <typename T>
-T number(const ry_setting& setting) {
-    return static_cast<T>(setting.number);
-}
+consteval std::size_t at(std::string_view name) { return kit::index_of(table, name); }
 
 std::uint32_t only_if_set(const ry_setting& setting) {
     return setting.is_set != 0 ? number<std::uint32_t>(setting) : 0;
@@ -80,15 +68,9 @@ void tune(ry_setting* values) {
     for (std::size_t index = at("peer_timeout"); index < table.size(); ++index) {
         if (values[index].is_set != 0) values[index].note = "has no effect in this version";
     }
-    const ry_setting& credits = values[at("credits")];
-    if (ry_setting& peer_credits = values[at("peer_credits")]; peer_credits.number > credits.number) {
-        peer_credits.number = credits.number;
-        peer_credits.note = "cut to `credits`";
-    }
-    if (ry_setting& timeout = values[at("sock_timeout")]; timeout.number == 0) {
-        timeout.number = 49;
-        timeout.note = "0 stands for what LNet derives from its default timeouts";
-    }
+    kit::at_most(values[at("peer_credits")], values[at("credits")].number, "cut to `credits`");
+    if (ry_setting& timeout = values[at("sock_timeout")]; timeout.number == 0)
+        kit::change(timeout, 49, "0 stands for what LNet derives from its default timeouts");
 }
 
 }  // namespace railyard::socklnd
