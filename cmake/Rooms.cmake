@@ -22,6 +22,16 @@ if(RAILYARD_SANITIZE)
   add_link_options(-fsanitize=${RAILYARD_SANITIZE})
 endif()
 
+# Each target is compiled and linted as one unit: the headers that its files share are parsed once, and a
+# data path is inlined across files. So names in anonymous namespaces must differ within a target.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# railyard_apart(FILE...): units of their own, for the files that hide a heavy header.
+function(railyard_apart)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # railyard_room(NAME SOURCES file... [LINKS target...]): the static library railyard_NAME.
 function(railyard_room name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})

@@ -5,3 +5,4 @@ railyard_room(conf
           wording.cpp
   LINKS railyard_wire)
 target_link_libraries(railyard_conf PRIVATE tomlplusplus::tomlplusplus)
+railyard_apart(document.cpp)

@@ -31,7 +31,7 @@ constexpr NodeSetting time(std::string_view name, Unit least, Unit most, std::st
             .help = help};
 }
 
-constexpr std::array settings{
+constexpr std::array node_table{
     NodeSetting{.name = "pid",
                 .type = Type::integer_or_auto,
                 .least = 1,
@@ -105,11 +105,11 @@ Result<void> NodeSetting::assign(Config& config, const Value& value, const std::
     return {};
 }
 
-std::span<const NodeSetting> node_settings() { return settings; }
+std::span<const NodeSetting> node_settings() { return node_table; }
 
 const NodeSetting* find_node_setting(std::string_view name) {
-    const auto* found = std::ranges::find(settings, name, &NodeSetting::name);
-    return found == settings.end() ? nullptr : found;
+    const auto* found = std::ranges::find(node_table, name, &NodeSetting::name);
+    return found == node_table.end() ? nullptr : found;
 }
 
 }  // namespace railyard::conf

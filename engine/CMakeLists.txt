@@ -17,8 +17,4 @@ railyard_room(engine
     runtime/runtime_calls.cpp
   LINKS railyard_conf railyard_selection railyard_health railyard_platform
     Boost::filesystem ${CMAKE_DL_LIBS} Threads::Threads)
-
-# As one unit, the data path is inlined across its files, and the headers that they share are parsed once.
-set_target_properties(railyard_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(drivers/loader.cpp runtime/linux_environment.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+railyard_apart(drivers/loader.cpp runtime/linux_environment.cpp)

@@ -12,5 +12,3 @@ railyard_plugin(o2ib
   SOURCES buffers.cpp completions.cpp connection.cpp connection_receive.cpp connection_send.cpp device.cpp
           entry.cpp error_counters.cpp interface.cpp link.cpp memory.cpp queue_pair.cpp rail.cpp verbs.cpp
   LINKS railyard_o2ib_protocol railyard_platform Boost::headers PkgConfig::RDMA Threads::Threads)
-# As one unit, so that the path of a message is inlined across files.
-set_target_properties(railyard-o2ib PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

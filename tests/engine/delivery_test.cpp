@@ -8,7 +8,7 @@ namespace {
 /// Large enough to take many packets, too small to be sliced.
 constexpr Bytes one_message = 200_KiB;
 constexpr DriverSpec small_sockets{.connection = {.buffer = 32_KiB}};
-constexpr DriverSpec rdma{
+constexpr DriverSpec rdma_driver{
     .rdma = true, .extended_credits = 256, .extended_peer_credits = 8, .fence_time = 2ms};
 
 TEST(Delivery, TheSecondCopyArrivesWhileTheFirstIsHalfReceived) {
@@ -201,8 +201,8 @@ TEST(Delivery, TheSourceIsStillQueuedInAnAbandonedSocketWhenTheCopyCompletes) {
 
 TEST(Delivery, TheSourceIsStillQueuedInAnAbandonedQueuePairWhenTheCopyCompletes) {
     Scenario sim;
-    Host& a = sim.add_host({.driver = rdma});
-    Host& b = sim.add_host({.driver = rdma});
+    Host& a = sim.add_host({.driver = rdma_driver});
+    Host& b = sim.add_host({.driver = rdma_driver});
     sim.acquaint(a, b);
 
     const Operation& put = Scenario::send(a, b, one_message);
@@ -214,7 +214,7 @@ TEST(Delivery, TheSourceIsStillQueuedInAnAbandonedQueuePairWhenTheCopyCompletes)
 }
 
 TEST(Delivery, AnRdmaWriteFromTheAbandonedRailWouldLandLate) {
-    DriverSpec quick_to_resume = rdma;
+    DriverSpec quick_to_resume = rdma_driver;
     quick_to_resume.connection.back_off = 100us;
     Scenario sim;
     Host& a = sim.add_host({.driver = quick_to_resume});

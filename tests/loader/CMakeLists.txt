@@ -1,4 +1,5 @@
 # Plugins made from one C file: a sound one in toy/, and one for each fault in faulty/.
+railyard_apart(toy_plugin.c)
 set(folder ${PROJECT_BINARY_DIR}/tests/plugins)
 railyard_plugin(toy SOURCES toy_plugin.c DIRECTORY ${folder}/toy)
 add_custom_target(test_plugins DEPENDS railyard-toy)

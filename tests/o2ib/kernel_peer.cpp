@@ -16,8 +16,8 @@ void must(int result) {
     if (result != 0) throw std::system_error{result > 0 ? result : errno, std::generic_category()};
 }
 
-struct Address : sockaddr_in {
-    Address(std::uint64_t nid, std::uint16_t port)
+struct SocketAddress : sockaddr_in {
+    SocketAddress(std::uint64_t nid, std::uint16_t port)
         : sockaddr_in{AF_INET, htons(port), {htonl(static_cast<std::uint32_t>(nid))}, {}} {}
     sockaddr* get() { return reinterpret_cast<sockaddr*>(this); }
 };
@@ -63,7 +63,7 @@ Message KernelPeer::decoded(std::span<const std::uint8_t> bytes) {
 
 void KernelPeer::listen() {
     must(rdma_create_id(events_, &listener_, nullptr, RDMA_PS_TCP));
-    must(rdma_bind_addr(listener_, Address{kernel_nid, 987}.get()));
+    must(rdma_bind_addr(listener_, SocketAddress{kernel_nid, 987}.get()));
     must(rdma_listen(listener_, 8));
 }
 
@@ -104,7 +104,7 @@ void KernelPeer::accept(const Terms& terms) {
 
 std::optional<Reject> KernelPeer::dial(const Terms& terms, const End& to) {
     must(rdma_create_id(events_, &id_, nullptr, RDMA_PS_TCP));
-    must(rdma_resolve_addr(id_, Address{kernel_nid, 0}.get(), Address{our_nid, 987}.get(), 5000));
+    must(rdma_resolve_addr(id_, SocketAddress{kernel_nid, 0}.get(), SocketAddress{our_nid, 987}.get(), 5000));
     next_event(RDMA_CM_EVENT_ADDR_RESOLVED);
     must(rdma_resolve_route(id_, 5000));
     next_event(RDMA_CM_EVENT_ROUTE_RESOLVED);
