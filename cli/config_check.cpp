@@ -36,6 +36,9 @@ Result<Checked> check(const std::string& file, std::span<const ry_lnd* const> dr
     auto resolved = conf::resolve(*config, drivers);
     if (!resolved) return resolved.error();
     warn_of_missing_interfaces(*resolved);
+    // These show as `fallback` in their nets.
+    std::erase_if(resolved->udsp,
+                  [](const wire::UdspRule& rule) { return rule.priority == wire::Priority::last_resort; });
     if (config->nets.empty()) {
         resolved->warnings.push_back(conf::bad_config(file, "it has no [[net]]",
                                                       "add one, or the command will start no node with it"));
@@ -51,6 +54,34 @@ std::vector<std::string> interfaces_of(const conf::ResolvedNet& net) {
     return names;
 }
 
+/// As in "[0,1]".
+std::string cpts_of(const InterfaceConfig& interface) {
+    std::string text;
+    for (const std::uint32_t cpt : interface.cpts) text += fmt::format("{}{}", text.empty() ? '[' : ',', cpt);
+    return text.empty() ? text : text + ']';
+}
+
+/// The keys of a [[route]] or [[udsp]], with no value for those that are not set.
+using Keys = std::vector<std::pair<std::string, std::optional<conf::Scalar>>>;
+
+Keys keys_of(const conf::Route& route, NetTypes types) {
+    return {{"net", route.net.to_string(types)},
+            {"gateway", route.gateway.nid.to_string(types)},
+            {"hops", route.hops ? std::optional<conf::Scalar>{std::int64_t{*route.hops}} : std::nullopt},
+            {"priority", std::int64_t{route.priority}},
+            {"pid", static_cast<std::int64_t>(route.gateway.pid)}};
+}
+
+Keys keys_of(const wire::UdspRule& rule) {
+    const auto text = [](const std::optional<wire::NidRange>& range) {
+        return range ? std::optional<conf::Scalar>{range->text()} : std::nullopt;
+    };
+    return {{"src", text(rule.src)},
+            {"dst", text(rule.dst)},
+            {"rte", text(rule.rte)},
+            {"priority", static_cast<std::int64_t>(rule.priority)}};
+}
+
 std::string toml_list(std::vector<std::string> texts) {
     for (std::string& text : texts) text = conf::to_toml(text);
     return fmt::format("[{}]", conf::join(texts));
@@ -59,6 +90,12 @@ std::string toml_list(std::vector<std::string> texts) {
 std::string toml_line(std::string_view key, const conf::Scalar& value, std::string_view comment) {
     const std::string line = fmt::format("{} = {}", key, conf::to_toml(value));
     return comment.empty() ? line + "\n" : fmt::format("{:<31} # {}\n", line, comment);
+}
+
+std::string toml_table(std::string_view name, const Keys& keys) {
+    std::string text = fmt::format("\n[[{}]]\n", name);
+    for (const auto& [key, value] : keys) text += value ? toml_line(key, *value, "") : "";
+    return text;
 }
 
 std::string remark_on(const conf::Setting& setting) {
@@ -77,11 +114,14 @@ std::string as_toml(const Checked& checked) {
         text += toml_line(setting.name, value, value == setting.value_in(Config{}) ? "default" : "");
     }
     for (const conf::ResolvedNet& net : checked.resolved.nets) {
-        const std::vector<std::string> interfaces = interfaces_of(net);
+        std::vector<std::string> interfaces = interfaces_of(net);
+        for (std::size_t at = 0; at < interfaces.size(); ++at) interfaces[at] += cpts_of(net.interfaces[at]);
         text += "\n[[net]]\n" +
                 toml_line("name", net.net.to_string(types), fmt::format("the {} driver", net.driver->name));
         text += fmt::format("interfaces = {}{}\n", toml_list(interfaces),
                             interfaces.empty() ? " # the driver picks one" : "");
+        if (const std::string cpts = cpts_of(net.interfaces.front()); interfaces.empty() && !cpts.empty())
+            text += fmt::format("cpt = {}\n", cpts);
         if (net.fallback) text += "fallback = true\n";
         if (!net.settings.empty()) text += "[net.tunables]\n";
         for (const conf::Setting& setting : net.settings) {
@@ -95,11 +135,20 @@ std::string as_toml(const Checked& checked) {
         text += fmt::format("\n[[peer]]\nnids = {}\n", toml_list(nids));
         if (peer.pid != Pid::lustre) text += toml_line("pid", static_cast<std::int64_t>(peer.pid), "");
     }
+    for (const conf::Route& route : checked.resolved.routes)
+        text += toml_table("route", keys_of(route, types));
+    for (const wire::UdspRule& rule : checked.resolved.udsp) text += toml_table("udsp", keys_of(rule));
     return text;
 }
 
 Json scalar_json(const conf::Scalar& scalar) {
     return std::visit([](const auto& value) { return Json{value}; }, scalar);
+}
+
+Json table_json(const Keys& keys) {
+    Json::Object table;
+    for (const auto& [key, value] : keys) table.push_back({key, value ? scalar_json(*value) : Json{}});
+    return table;
 }
 
 Json net_json(const conf::ResolvedNet& net, NetTypes types) {
@@ -112,9 +161,16 @@ Json net_json(const conf::ResolvedNet& net, NetTypes types) {
                           {"note", setting.note}}});
     }
     const std::vector<std::string> interfaces = interfaces_of(net);
+    Json::List cpts;
+    for (const InterfaceConfig& interface : net.interfaces) {
+        Json::List numbers;
+        for (const std::uint32_t cpt : interface.cpts) numbers.emplace_back(std::int64_t{cpt});
+        cpts.emplace_back(std::move(numbers));
+    }
     return Json::Object{{"name", net.net.to_string(types)},
                         {"driver", net.driver->name},
                         {"interfaces", Json::List(interfaces.begin(), interfaces.end())},
+                        {"cpts", cpts},
                         {"fallback", net.fallback},
                         {"tunables", tunables}};
 }
@@ -126,15 +182,20 @@ Json file_json(const std::string& file, const Result<Checked>& checked) {
     Json::Object node;
     Json::List nets;
     Json::List peers;
+    Json::List routes;
+    Json::List udsp;
     Json::List warnings;
     for (const conf::NodeSetting& setting : conf::node_settings()) {
         node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked->config))});
     }
     for (const conf::ResolvedNet& net : resolved.nets) nets.push_back(net_json(net, resolved.net_types));
     for (const Address& peer : resolved.peers) peers.emplace_back(address_json(peer, resolved.net_types));
+    for (const conf::Route& route : resolved.routes)
+        routes.push_back(table_json(keys_of(route, resolved.net_types)));
+    for (const wire::UdspRule& rule : resolved.udsp) udsp.push_back(table_json(keys_of(rule)));
     for (const Error& warning : resolved.warnings) warnings.emplace_back(error_json(warning));
-    return Json::Object{{"file", file}, {"valid", true},  {"node", node},
-                        {"nets", nets}, {"peers", peers}, {"warnings", warnings}};
+    return Json::Object{{"file", file},   {"valid", true},    {"node", node}, {"nets", nets},
+                        {"peers", peers}, {"routes", routes}, {"udsp", udsp}, {"warnings", warnings}};
 }
 
 }  // namespace

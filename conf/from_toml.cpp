@@ -5,6 +5,7 @@
 
 #include "conf/document.hpp"
 #include "conf/node_settings.hpp"
+#include "conf/ranges.hpp"
 #include "conf/text_file.hpp"
 #include "conf/wording.hpp"
 #include "railyard/config.hpp"
@@ -37,16 +38,16 @@ public:
     explicit Reader(std::string_view name) : name_{name} {}
 
     [[nodiscard]] Config read(const Value& document) const {
-        for (const char* key : {"route", "bond"}) {
-            if (const Value* unsupported = find(document, key)) {
-                fail(*unsupported, fmt::format("[[{}]] is not supported by this version", key), "remove it");
-            }
+        if (const Value* bond = find(document, "bond")) {
+            fail(*bond, "[[bond]] is not supported by this version", "remove it");
         }
         check_keys(document, top_);
         Config config;
         if (const Value* node = find(document, "node")) read_node(*node, config);
         for (const Value& net : entries(document, "net")) config.nets.push_back(read_net(net));
         for (const Value& peer : entries(document, "peer")) config.peers.push_back(read_peer(peer));
+        for (const Value& route : entries(document, "route")) config.routes.push_back(read_route(route));
+        for (const Value& rule : entries(document, "udsp")) config.udsp.push_back(read_rule(rule));
         return config;
     }
 
@@ -61,12 +62,14 @@ private:
 
     [[nodiscard]] NetConfig read_net(const Value& table) const {
         check_keys(table, net_);
-        const Value* name = find(table, "name");
-        if (name == nullptr) fail(table, "this [[net]] has no `name`", "add one, such as name = \"tcp\"");
-        expect(*name, Kind::text, "`name` must be a string", "write name = \"tcp\"");
-        NetConfig net{.name = name->text, .place = place(*name)};
+        const Value& name = required_text(table, net_, "name", "tcp");
+        NetConfig net{.name = name.text, .place = place(name)};
         for (const Value& interface : texts(table, "interfaces", R"(["eth0", "eth1"])")) {
-            net.interfaces.push_back({interface.text, place(interface)});
+            net.interfaces.push_back(read_interface(interface));
+        }
+        for (const Value& cpt : list_of(Kind::integer, find(table, "cpt"), "`cpt` must be a list of integers",
+                                        "write cpt = [0, 1]")) {
+            net.cpts.push_back(integer<std::uint32_t>(cpt, "cpt", 0, max_cpt));
         }
         if (const Value* fallback = find(table, "fallback")) {
             expect(*fallback, Kind::boolean, "`fallback` must be true or false", "write fallback = true");
@@ -89,17 +92,73 @@ private:
         for (const Value& nid : texts(table, "nids", R"(["198.18.0.2@tcp", "198.18.1.2@tcp"])")) {
             peer.nids.push_back(nid.text);
         }
-        if (const Value* pid = find(table, "pid")) {
-            const NodeSetting& own = *find_node_setting("pid");
-            const std::string cure =
-                fmt::format("use the PID that the peer prints when it starts, {} to {}", own.least, own.most);
-            expect(*pid, Kind::integer, "`pid` must be an integer", cure);
-            if (pid->number < own.least || pid->number > own.most) {
-                fail(*pid, fmt::format("`pid` is {}, which is out of range", pid->number), cure);
-            }
-            peer.pid = static_cast<Pid>(pid->number);
-        }
+        peer.pid = read_pid(table);
         return peer;
+    }
+
+    [[nodiscard]] RouteConfig read_route(const Value& table) const {
+        check_keys(table, route_);
+        RouteConfig route{.net = required_text(table, route_, "net", "tcp2").text,
+                          .gateway = required_text(table, route_, "gateway", "198.18.0.9@tcp").text,
+                          .priority = read_priority(table),
+                          .pid = read_pid(table),
+                          .place = place(table)};
+        // lnetctl writes -1 for unset.
+        if (const Value* hops = find(table, "hops"); hops != nullptr && hops->number != -1) {
+            route.hops = integer<std::uint8_t>(*hops, "hops", 1, 255);
+        }
+        return route;
+    }
+
+    [[nodiscard]] UdspConfig read_rule(const Value& table) const {
+        check_keys(table, udsp_);
+        const auto selector = [&](std::string_view key) {
+            return find(table, key) == nullptr ? "" : required_text(table, udsp_, key, "198.18.0.*@tcp").text;
+        };
+        return {selector("src"), selector("dst"), selector("rte"), read_priority(table), place(table)};
+    }
+
+    /// NAME, or NAME[CPTS]
+    [[nodiscard]] InterfaceConfig read_interface(const Value& value) const {
+        const std::size_t bracket = value.text.find('[');
+        InterfaceConfig interface{value.text.substr(0, bracket), place(value)};
+        if (bracket != std::string::npos)
+            interface.cpts = parse_cpts(value.text.substr(bracket), interface.place).value();
+        return interface;
+    }
+
+    [[nodiscard]] Pid read_pid(const Value& table) const {
+        const Value* pid = find(table, "pid");
+        const NodeSetting& own = *find_node_setting("pid");
+        return pid == nullptr ? Pid::lustre
+                              : integer<Pid>(*pid, "pid", own.least, own.most,
+                                             "the PID that the peer prints when it starts, ");
+    }
+
+    [[nodiscard]] std::uint32_t read_priority(const Value& table) const {
+        const Value* priority = find(table, "priority");
+        return priority == nullptr ? 0 : integer<std::uint32_t>(*priority, "priority", 0, UINT32_MAX - 1);
+    }
+
+    template <typename Integer>
+    [[nodiscard]] Integer integer(const Value& value, std::string_view key, std::int64_t least,
+                                  std::int64_t most, std::string_view hint = {}) const {
+        const std::string cure = fmt::format("use {}{} to {}", hint, least, most);
+        expect(value, Kind::integer, fmt::format("`{}` must be an integer", key), cure);
+        if (value.number < least || value.number > most) {
+            fail(value, fmt::format("`{}` is {}, which is out of range", key, value.number), cure);
+        }
+        return static_cast<Integer>(value.number);
+    }
+
+    [[nodiscard]] const Value& required_text(const Value& table, const Section& section, std::string_view key,
+                                             std::string_view example) const {
+        const std::string cure = fmt::format("write one, such as {} = \"{}\"", key, example);
+        const Value* value = find(table, key);
+        if (value == nullptr) fail(table, fmt::format("this {} has no `{}`", section.header, key), cure);
+        expect(*value, Kind::text, fmt::format("`{}` must be a string", key), cure);
+        if (value->text.empty()) fail(*value, fmt::format("`{}` is empty", key), cure);
+        return *value;
     }
 
     /// The tables written as [[key]].
@@ -144,10 +203,11 @@ private:
 
     [[nodiscard]] std::string cure_for(const std::string& key, const Section& section) const {
         if (nearest(key, section.keys)) return suggest(key, section.keys);
-        for (const Section* other : {&node_, &net_, &peer_}) {
+        for (const Section* other : {&node_, &net_, &peer_, &route_, &udsp_}) {
             if (std::ranges::count(other->keys, key) != 0)
                 return fmt::format("move it under {}", other->header);
         }
+        if (&section == &udsp_ && key == "idx") return "remove it: the rules count in the order of the file";
         return suggest(key, section.keys) +
                (&section == &net_ ? "; a driver's settings go in `tunables`" : "");
     }
@@ -165,10 +225,12 @@ private:
     }
 
     std::string_view name_;
-    Section top_{"", {"node", "net", "peer"}};
+    Section top_{"", {"node", "net", "peer", "route", "udsp"}};
     Section node_{"[node]", node_keys()};
-    Section net_{"[[net]]", {"name", "interfaces", "tunables", "fallback"}};
+    Section net_{"[[net]]", {"name", "interfaces", "tunables", "fallback", "cpt"}};
     Section peer_{"[[peer]]", {"nids", "pid"}};
+    Section route_{"[[route]]", {"net", "gateway", "hops", "priority", "pid"}};
+    Section udsp_{"[[udsp]]", {"src", "dst", "rte", "priority"}};
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "conf/ranges.hpp"
 #include "conf/wording.hpp"
 #include "railyard/config.hpp"
 
@@ -31,36 +32,20 @@ private:
         NetConfig net{.name = word("the name of a net"), .place = place_};
         if (take('(')) {
             do {
-                net.interfaces.push_back({word("the name of an interface"), place_});
-                skip_cpts();
+                net.interfaces.push_back({word("the name of an interface"), place_, cpts()});
             } while (take(','));
             if (!take(')')) fail("a comma or ')'");
         }
-        skip_cpts();
+        net.cpts = cpts();
         return net;
     }
 
-    /// [0,2-6/2], or [*]
-    void skip_cpts() {
-        if (!take('[')) return;
-        if (!take('*')) {
-            do {
-                skip_number();
-                if (!take('-')) continue;
-                skip_number();
-                if (take('/')) skip_number();
-            } while (take(','));
-        }
-        if (!take(']')) fail("a comma or ']'");
-    }
-
-    void skip_number() {
-        skip_blanks();
-        const bool hexadecimal = rest_.starts_with("0x");
-        if (hexadecimal) rest_.remove_prefix(2);
-        const std::size_t end =
-            rest_.find_first_not_of(hexadecimal ? "0123456789abcdefABCDEF" : "0123456789");
-        if (take_until(end).empty()) fail("the number of a CPT");
+    /// [0,2-6/2], [*] or nothing
+    std::vector<std::uint32_t> cpts() {
+        if (at_end() || rest_.front() != '[') return {};
+        const std::size_t end = rest_.find(']');
+        if (end == std::string_view::npos) fail("a list of CPTs that ends with ']'");
+        return parse_cpts(take_until(end + 1), place_).value();
     }
 
     std::string word(std::string_view what) {

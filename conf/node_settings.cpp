@@ -31,6 +31,22 @@ constexpr NodeSetting time(std::string_view name, Unit least, Unit most, std::st
             .help = help};
 }
 
+/// As in LNet, 0 stands for the default.
+template <std::uint32_t Config::* Member>
+constexpr NodeSetting count(std::string_view name, std::int64_t most, std::string_view help) {
+    return {.name = name,
+            .type = Type::integer,
+            .most = most,
+            .get = [](const Config& config) -> std::int64_t { return config.*Member; },
+            .set =
+                [](Config& config, std::int64_t number) {
+                    config.*Member = number == 0 ? Config{}.*Member : static_cast<std::uint32_t>(number);
+                },
+            .help = help};
+}
+
+constexpr std::int64_t max_router_buffers = 1 << 20;
+
 constexpr std::array node_table{
     NodeSetting{.name = "pid",
                 .type = Type::integer_or_auto,
@@ -50,11 +66,28 @@ constexpr std::array node_table{
     time<&Config::spin>("spin_us", 0us, 1'000'000us,
                         "Microseconds that the idle node polls before it sleeps."),
     flag<&Config::busy_poll>("busy_poll", "True: never sleep. This takes a whole core."),
-    NodeSetting{.name = "forwarding",
-                .most = 0,
-                .get = [](const Config&) -> std::int64_t { return 0; },
-                .set = [](Config&, std::int64_t) {},
-                .help = "This version cannot be a router."},
+    count<&Config::numa_range>("numa_range", 65'535, "NUMA distances below this count as equal to it."),
+    flag<&Config::forwarding>("forwarding", "True: be a router between the node's nets."),
+    count<&Config::tiny_router_buffers>("tiny_router_buffers", max_router_buffers,
+                                        "A router's buffers for messages with no payload. 0 is the default."),
+    count<&Config::small_router_buffers>("small_router_buffers", max_router_buffers,
+                                         "Its buffers of 4 KiB. 0 is the default."),
+    count<&Config::large_router_buffers>("large_router_buffers", max_router_buffers,
+                                         "Its buffers of 1 MiB. 0 is the default."),
+    count<&Config::peer_buffer_credits>(
+        "peer_buffer_credits", max_router_buffers,
+        "Router buffers that one sending NID may hold, where its net does not say. 0 is `peer_credits`."),
+    time<&Config::alive_router_check_interval>("alive_router_check_interval", 1s, 86'400s,
+                                               "Seconds between pings of a gateway."),
+    time<&Config::router_ping_timeout>("router_ping_timeout", 1s, 86'400s,
+                                       "Seconds until a gateway that does not answer is down."),
+    flag<&Config::check_routers_before_use>("check_routers_before_use",
+                                            "True: a gateway is down until it has answered."),
+    flag<&Config::avoid_asym_router_failure>(
+        "avoid_asym_router_failure",
+        "True: a one-hop route is down while its gateway has no live interface on the far net."),
+    flag<&Config::drop_asym_route>("drop_asym_route",
+                                   "True: drop what comes through a gateway that is no route back."),
 };
 
 }  // namespace
@@ -72,7 +105,7 @@ std::string to_toml(const Scalar& value) {
 }
 
 std::string NodeSetting::allowed() const {
-    if (type == Type::boolean) return most == 0 ? "false" : "true or false";
+    if (type == Type::boolean) return "true or false";
     return fmt::format("{} to {}{}", least, most, type == Type::integer_or_auto ? ", or \"auto\"" : "");
 }
 
@@ -96,9 +129,7 @@ Result<void> NodeSetting::assign(Config& config, const Value& value, const std::
                           "use " + allowed());
     }
     if (value.number < least || value.number > most) {
-        return bad_config(place,
-                          is_flag ? fmt::format("`{} = true` is not supported by this version", name)
-                                  : fmt::format("`{}` is {}, which is out of range", name, value.number),
+        return bad_config(place, fmt::format("`{}` is {}, which is out of range", name, value.number),
                           "use " + allowed());
     }
     set(config, value.number);

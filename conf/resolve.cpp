@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "conf/tunables.hpp"
+#include "conf/udsp.hpp"
 #include "conf/wording.hpp"
 #include "wire/nid.hpp"
 
@@ -45,6 +47,10 @@ public:
             net.settings = resolve_tunables(*net.driver, tunables_[index_of(net)]).value();
         }
         for (const PeerConfig& peer : config_.peers) add_peer(peer);
+        for (const RouteConfig& route : config_.routes) add_routes(route);
+        for (const UdspConfig& rule : config_.udsp) add_udsp(rule);
+        add_fallback_rules();
+        check_router();
         warn_of_unreachable_peers();
         return std::move(resolved_);
     }
@@ -59,14 +65,18 @@ private:
         }
         auto net = std::ranges::find(resolved_.nets, id, &ResolvedNet::net);
         if (net == resolved_.nets.end()) {
-            net = resolved_.nets.insert(net, {id, driver_for(id, written), {{"", written.place}}, {}});
+            net = resolved_.nets.insert(
+                net, {id, driver_for(id, written), {{"", written.place, written.cpts}}, {}});
             tunables_.emplace_back();
         } else if (!config_.multi_rail) {
             fail(written.place, "Duplicate network specified: " + name_of(id),
                  "name each net once, or set `multi_rail = true`");
         }
         net->fallback = net->fallback || written.fallback;
-        for (const InterfaceConfig& interface : written.interfaces) add_interface(*net, interface);
+        for (InterfaceConfig interface : written.interfaces) {
+            if (interface.cpts.empty()) interface.cpts = written.cpts;
+            add_interface(*net, interface);
+        }
         if (!config_.multi_rail && net->interfaces.size() > 1) keep_first_interface(*net);
         check_interface_count(written.place);
         std::ranges::copy(written.tunables, std::back_inserter(tunables_[index_of(*net)]));
@@ -165,11 +175,87 @@ private:
         return *nid;
     }
 
+    /// As in LNet, a route that only other hosts can use is no fault, so that one list serves a site.
+    void add_routes(const RouteConfig& written) {
+        std::string unused;
+        for (Route& route : parse_routes(written, resolved_.net_types).value()) {
+            if (is_local(route.net)) {
+                unused = fmt::format("the route to {} is not used, since this node is on that net",
+                                     name_of(route.net));
+            } else if (const Nid& gateway = route.gateway.nid; !is_local(gateway.net())) {
+                unused = fmt::format("the route through {} is not used, since this node is not on its net",
+                                     gateway.to_string(resolved_.net_types));
+            } else if (routed_.emplace(route.net, route.gateway).second) {
+                resolved_.routes.push_back(std::move(route));
+            }
+        }
+        if (!unused.empty()) {
+            resolved_.warnings.push_back(
+                bad_config(written.place, unused, "remove it, unless other nodes share this file"));
+        }
+        if (resolved_.routes.size() > max_routes) {
+            fail(written.place, fmt::format("the node has more than the limit of {} routes", max_routes),
+                 "give each node only the gateways that it needs");
+        }
+    }
+
+    void add_udsp(const UdspConfig& written) {
+        wire::UdspRule rule = parse_rule(written, resolved_.net_types).value();
+        const auto is_named = [&](const ResolvedNet& net) { return rule.src->touches(net.net); };
+        if (rule.src && std::ranges::none_of(resolved_.nets, is_named)) {
+            resolved_.warnings.push_back(
+                bad_config(written.place,
+                           fmt::format("this rule has no effect: `src` = {} is on none of this node's nets",
+                                       quote(written.src)),
+                           "remove it, unless other nodes share this file"));
+        }
+        if (const auto added = add_rule(resolved_.udsp, std::move(rule)); !added) {
+            fail(written.place, added.error().cause, added.error().cure);
+        }
+    }
+
+    void add_fallback_rules() {
+        for (const ResolvedNet& net : resolved_.nets) {
+            if (!net.fallback) continue;
+            resolved_.udsp.insert(
+                resolved_.udsp.begin(),
+                {.src = wire::NidRange::parse(name_of(net.net), resolved_.net_types).value(),
+                 .priority = wire::Priority::last_resort});
+        }
+    }
+
+    void check_router() {
+        if (std::min(config_.alive_router_check_interval, config_.router_ping_timeout) <= Duration::zero()) {
+            fail({}, "`alive_router_check_interval` or `router_ping_timeout` is not above zero",
+                 "give gateways time to answer");
+        }
+        if (!config_.forwarding) return;
+        if (std::min({config_.tiny_router_buffers, config_.small_router_buffers,
+                      config_.large_router_buffers}) == 0) {
+            fail({}, "a pool of router buffers is empty", "give each of the three at least one buffer");
+        }
+        if (config_.dial_only) {
+            fail({}, "a router must listen, but `dial_only` is true",
+                 "set `dial_only` or `forwarding` to false");
+        }
+        if (resolved_.nets.size() < 2 && resolved_.routes.empty()) {
+            resolved_.warnings.push_back(bad_config(
+                {}, "`forwarding` is true, but the node has no second net to forward to", "add a [[net]]"));
+        }
+    }
+
+    [[nodiscard]] bool is_local(Net net) const {
+        return std::ranges::count(resolved_.nets, net, &ResolvedNet::net) != 0;
+    }
+
+    [[nodiscard]] bool is_in_reach(Net net) const {
+        return is_local(net) || std::ranges::count(resolved_.routes, net, &Route::net) != 0;
+    }
+
     /// One warning for all, since a site may list thousands.
     void warn_of_unreachable_peers() {
         const auto is_unreachable = [this](const Address& peer) {
-            return std::ranges::find_first_of(peer.nids, resolved_.nets, {}, &Nid::net, &ResolvedNet::net) ==
-                   peer.nids.end();
+            return std::ranges::none_of(peer.nids, [this](const Nid& nid) { return is_in_reach(nid.net()); });
         };
         const auto first = std::ranges::find_if(resolved_.peers, is_unreachable);
         if (first == resolved_.peers.end()) return;
@@ -178,7 +264,7 @@ private:
             config_.peers[static_cast<std::size_t>(first - resolved_.peers.begin())].place,
             fmt::format("peer {} is on none of this node's nets{}", first->to_string(resolved_.net_types),
                         others == 0 ? "" : fmt::format(", like {} more", others)),
-            "add a [[net]] that it is on"));
+            "add a [[net]] that it is on, or a [[route]] to one"));
     }
 
     [[nodiscard]] std::size_t index_of(const ResolvedNet& net) const {
@@ -196,6 +282,7 @@ private:
     Resolved resolved_;
     std::vector<std::vector<TunableConfig>> tunables_;  ///< For each net, from every entry that names it.
     std::unordered_map<ry_process, const PeerConfig*, wire::ProcessHash, wire::ProcessEqual> owners_;
+    std::set<std::pair<Net, PeerId>> routed_;
 };
 
 }  // namespace

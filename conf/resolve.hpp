@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "conf/routes.hpp"
 #include "railyard/config.hpp"
 #include "railyard/lnd.h"
+#include "wire/udsp_rule.hpp"
 
 namespace railyard::conf {
 
@@ -32,6 +34,8 @@ struct Resolved {
     std::vector<NetType> net_types;  ///< Those of the drivers.
     std::vector<ResolvedNet> nets;   ///< Without `lo`, which every node has.
     std::vector<Address> peers;
+    std::vector<Route> routes;         ///< Only those to another net, through a gateway on one of `nets`.
+    std::vector<wire::UdspRule> udsp;  ///< A rule for each fallback net, then those that were written.
     std::vector<Error> warnings;
 };
 

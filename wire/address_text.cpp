@@ -19,14 +19,11 @@ const NetType* find_type(NetTypes added, const Test& test) {
     return nullptr;
 }
 
-const NetType* type_of(Net net, NetTypes added) {
-    return find_type(added, [&](const NetType& type) { return type.number == net.type; });
-}
-
 std::string type_names(NetTypes added) {
     std::string names;
     find_type(added, [&](const NetType& type) {
-        if (type_of({type.number}, added) == &type) names += (names.empty() ? "" : ", ") + type.name;
+        if (wire::find_net_type({type.number}, added) == &type)
+            names += (names.empty() ? "" : ", ") + type.name;
         return false;
     });
     return names;
@@ -60,6 +57,10 @@ std::optional<Nid> ip_nid(Net net, const std::string& text) {
 
 }  // namespace
 
+const NetType* wire::find_net_type(Net net, NetTypes added) {
+    return find_type(added, [&](const NetType& type) { return type.number == net.type; });
+}
+
 Result<Net> Net::parse(std::string_view text, NetTypes added) {
     const std::string_view name = text.substr(0, text.find_last_not_of("0123456789") + 1);
     const NetType* type = find_type(added, [&](const NetType& known) { return known.name == name; });
@@ -79,7 +80,7 @@ Result<Net> Net::parse(std::string_view text, NetTypes added) {
 }
 
 std::string Net::to_string(NetTypes added) const {
-    const NetType* known = type_of(*this, added);
+    const NetType* known = wire::find_net_type(*this, added);
     if (known == nullptr) return fmt::format("<{}:{}>", type, number);
     return number == 0 ? known->name : fmt::format("{}{}", known->name, number);
 }
@@ -91,7 +92,7 @@ Result<Nid> Nid::parse(std::string_view text, NetTypes added) {
         at == std::string_view::npos ? Net{wire::tcp_type} : Net::parse(text.substr(at + 1), added);
     if (!on) return invalid(fmt::format("'{}' is not a NID: {}", text, on.error().cause), on.error().cure);
 
-    if (type_of(*on, added)->has_ip_addresses) {
+    if (wire::find_net_type(*on, added)->has_ip_addresses) {
         if (const auto nid = ip_nid(*on, std::string{host})) return *nid;
         return invalid(fmt::format("'{}' is not a NID: '{}' is not an IP address", text, host),
                        fmt::format("write ADDRESS@NET, such as 198.18.0.2@{}", on->to_string(added)));
@@ -109,7 +110,7 @@ Result<Nid> Nid::parse(std::string_view text, NetTypes added) {
 
 std::string Nid::to_string(NetTypes added) const {
     if (net().type == 0xff) return "<?>";
-    const NetType* type = type_of(net(), added);
+    const NetType* type = wire::find_net_type(net(), added);
     if (bytes_[0] == 0 && (type == nullptr || !type->has_ip_addresses)) {
         const auto number = wire::load<std::uint32_t>(&bytes_[4], wire::ByteOrder::big);
         return fmt::format("{}@{}", number, net().to_string(added));

@@ -18,6 +18,8 @@ inline constexpr std::uint8_t loopback_type = 9;
 
 /// The net types that Lustre has assigned, whether or not a driver for them is here.
 [[nodiscard]] NetTypes assigned_net_types();
+/// Null if it is neither assigned nor added.
+[[nodiscard]] const NetType* find_net_type(Net net, NetTypes added);
 
 [[nodiscard]] inline Nid from_abi(const ry_nid& nid) { return Nid{std::bit_cast<Nid::LargeForm>(nid)}; }
 [[nodiscard]] inline ry_nid to_abi(const Nid& nid) { return std::bit_cast<ry_nid>(nid.large_form()); }

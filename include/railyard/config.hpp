@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -16,6 +17,7 @@ namespace railyard {
 struct InterfaceConfig {
     std::string name;
     std::string place{};
+    std::vector<std::uint32_t> cpts{};  ///< The NUMA nodes that it serves. With none, those of its net.
 };
 
 struct TunableConfig {
@@ -30,12 +32,32 @@ struct NetConfig {
     std::vector<InterfaceConfig> interfaces{};
     std::vector<TunableConfig> tunables{};
     std::string place{};
-    bool fallback = false;  ///< True: it carries a peer's work only while no other net can.
+    bool fallback = false;              ///< True: it carries a peer's work only while no other net can.
+    std::vector<std::uint32_t> cpts{};  ///< With none, each interface serves the NUMA node of its device.
 };
 
 struct PeerConfig {
     std::vector<std::string> nids;  ///< The primary first.
     Pid pid = Pid::lustre;
+    std::string place{};
+};
+
+/// The way to a net that the node is not on. Ranges, as in `o2ib[1,2]`, give one route for each combination.
+struct RouteConfig {
+    std::string net;
+    std::string gateway;                 ///< Its NID on one of this node's nets.
+    std::optional<std::uint8_t> hops{};  ///< Unset ranks as 1.
+    std::uint32_t priority = 0;          ///< 0 is the best. A worse route is only a standby.
+    Pid pid = Pid::lustre;               ///< The gateway's.
+    std::string place{};
+};
+
+/// A rule of the selection policy. Each selector is empty, nets, or a range of NIDs in LNet's syntax.
+struct UdspConfig {
+    std::string src{};           ///< Local nets or NIDs to prefer; with `dst`, for those peers.
+    std::string dst{};           ///< Nets or NIDs of peers.
+    std::string rte{};           ///< Gateways to prefer for `dst`.
+    std::uint32_t priority = 0;  ///< 0 is the best, and what no rule matches is the worst.
     std::string place{};
 };
 
@@ -52,6 +74,22 @@ struct Config {
     bool busy_poll = false;               ///< Never sleep.
     std::vector<NetConfig> nets{};
     std::vector<PeerConfig> peers{};
+    std::vector<RouteConfig> routes{};
+    std::vector<UdspConfig> udsp{};  ///< Of two rules that rank the same thing, the earlier counts.
+    std::uint32_t numa_range = 0;    ///< NUMA distances below this count as equal to it.
+
+    bool forwarding = false;                     ///< True: be a router between the node's nets.
+    std::uint32_t tiny_router_buffers = 2048;    ///< For messages with no payload.
+    std::uint32_t small_router_buffers = 16384;  ///< For up to 4 KiB.
+    std::uint32_t large_router_buffers = 1024;   ///< For up to 1 MiB.
+    /// Router buffers that one sending NID may hold, where its net does not say. 0 is `peer_credits`.
+    std::uint32_t peer_buffer_credits = 0;
+
+    Duration alive_router_check_interval = 60s;  ///< Between pings of a gateway.
+    Duration router_ping_timeout = 50s;          ///< A gateway that does not answer for this long is down.
+    bool check_routers_before_use = false;       ///< True: a gateway is down until it has answered.
+    bool avoid_asym_router_failure = true;  ///< True: a one-hop route is down while its far side is down.
+    bool drop_asym_route = false;  ///< True: drop what comes through a gateway that is no route back.
 
     [[nodiscard]] static Result<Config> from_file(const std::string& path);
     /// `name` stands for the file in errors.

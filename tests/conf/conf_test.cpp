@@ -6,6 +6,7 @@
 #include "conf/node_settings.hpp"
 #include "conf/resolve.hpp"
 #include "conf/text_file.hpp"
+#include "conf/udsp.hpp"
 #include "conf/wording.hpp"
 
 namespace railyard::conf {
@@ -169,8 +170,6 @@ TEST(ConfigToml, AFaultGivesItsPlaceCauseAndCure) {
         {net + R"(interfaces = ["a\u0000b"])", {"n.toml:3:", "'a\\x00b'"}},
         {net + "interfaces = ['" + repeated("x", 9999) + "']", {"n.toml:3:", "1 to 127 bytes"}},
         {net + "interfaces = ['a']\n" + net + "interfaces = ['a']", {"n.toml:6:", "duplicate interface 'a'"}},
-        {"[node]\nforwarding = true", {"n.toml:2:", "not supported by this version"}},
-        {"\n[[route]]", {"n.toml:2:", "[[route]] is not supported by this version"}},
         {"\n[[bond]]", {"n.toml:2:", "[[bond]] is not supported by this version"}},
         {"[[net]]\nname = 'tpc1'", {"n.toml:2:", "unknown net type", "mean 'tcp1'"}},
         {"[[net]]\nname = 'tcp70000'", {"n.toml:2:", "65535"}},
@@ -295,13 +294,131 @@ TEST(ConfigNetworks, FollowsTheSyntaxOfLnet) {
     };
     for (const auto& [text, nets] : cases) EXPECT_EQ(nets_of(resolved(Config::from_networks(text))), nets);
 
-    for (const char* text :
-         {"", ",", "tcp(", "tcp()", "tcp(a", "tcp(a,)", "tcp(a))", "tcp(a b)", "tcp(a)tcp1", "(a)",
-          "tcp,,tcp1", "tcp(a[)", "tcp[0-]", "tcp[x]", "tcp[1", "'tcp(a)'"}) {
+    for (const char* text : {"", ",", "tcp(", "tcp()", "tcp(a", "tcp(a,)", "tcp(a))", "tcp(a b)",
+                             "tcp(a)tcp1", "(a)", "tcp,,tcp1", "tcp(a[)", "tcp[1", "'tcp(a)'"}) {
         expect_refusal(resolved(Config::from_networks(text, "--networks")),
                        {"--networks: " + quote(text), "needs"});
     }
+    expect_refusal(resolved(Config::from_networks("tcp[0-]")), {"CPTs '[0-]'", "not a number"});
+    expect_refusal(resolved(Config::from_networks("tcp[x]")), {"CPTs '[x]'", "not a number"});
     expect_refusal(resolved(Config::from_networks("tcp0(eth0),tcp0(eth0)")), {"duplicate interface 'eth0'"});
+}
+
+std::string routes_of(const Resolved& config) {
+    std::vector<std::string> routes;
+    routes.reserve(config.routes.size());
+    for (const Route& route : config.routes) {
+        routes.push_back(fmt::format("{} {} {}:{}", route.net.to_string(), route.hops.value_or(0),
+                                     route.gateway.to_string(), route.priority));
+    }
+    return join(routes);
+}
+
+TEST(ConfigRoutes, RangesGiveARouteForEachNetAndGatewayAndTheFirstOfRepeatsStays) {
+    const Resolved result = resolved_toml(R"(
+net = [{name = 'tcp'}]
+peer = [{nids = ['7@gni1']}]
+route = [{net = 'o2ib[1,2]', gateway = '198.18.0.[10-13/2]@tcp0', hops = 2, priority = 3},
+         {net = 'o2ib2', gateway = '198.18.0.12@tcp', priority = 9},
+         {net = 'gni1', gateway = '2001:2::9@tcp', hops = -1, pid = 7001}])")
+                                .value();
+    EXPECT_EQ(routes_of(result),
+              "o2ib1 2 198.18.0.10@tcp:3, o2ib1 2 198.18.0.12@tcp:3, o2ib2 2 198.18.0.10@tcp:3, "
+              "o2ib2 2 198.18.0.12@tcp:3, gni1 0 7001-2001:2::9@tcp:0");
+    EXPECT_TRUE(result.warnings.empty());
+}
+
+TEST(ConfigRoutes, OneThatOnlyOtherHostsCanUseIsLeftOutWithAWarning) {
+    const Resolved result = resolved_toml(R"(net = [{name = 'tcp'}]
+route = [{net = 'tcp', gateway = '198.18.0.9@o2ib'},
+         {net = 'tcp2', gateway = '198.18.0.9@tcp1'}])")
+                                .value();
+    EXPECT_EQ(routes_of(result), "");
+    ASSERT_EQ(result.warnings.size(), 2U);
+    EXPECT_EQ(result.warnings[0].cause, "the route to tcp is not used, since this node is on that net");
+    EXPECT_EQ(result.warnings[1].place, "n.toml:3");
+}
+
+TEST(ConfigRoutes, AFaultGivesItsPlaceCauseAndCure) {
+    const std::string route = "[[net]]\nname = 'tcp'\n[[route]]\nnet = 'tcp2'\n";
+    const std::string gateway = route + "gateway = '198.18.0.9@tcp'\n";
+    const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+        {route, {"n.toml:3:", "no `gateway`"}},
+        {route + "gateway = '198.18.0.9@tcp2'", {"n.toml:3:", "gateway 198.18.0.9@tcp2 is on net tcp2"}},
+        {route + "gateway = '198.18.0.*@tcp'", {"no * and no subnet"}},
+        {route + "gateway = '198.18.0.0/30@tcp'", {"no * and no subnet"}},
+        {route + "gateway = '198.[0-255].[0-255].1@tcp'", {"1 to 4096 NIDs"}},
+        {route + "gateway = '198.18.0.[9-1]@tcp'", {"range [9-1] runs backwards"}},
+        {route + "gateway = '7001-198.18.0.9@tcp'", {"a PID goes in `pid`"}},
+        {route + "gateway = '0@lo'", {"net lo"}},
+        {gateway + "hops = 0", {"n.toml:6:", "1 to 255"}},
+        {gateway + "hops = 256", {"n.toml:6:", "`hops` is 256"}},
+        {gateway + "hop = 1", {"mean 'hops'"}},
+        {gateway + "priority = -1", {"n.toml:6:", "out of range"}},
+        {"route = [{net = 'tcp*', gateway = '1@toy'}]", {"1 to 4096 nets"}},
+        {"[node]\nforwarding = true\ndial_only = true", {"a router must listen"}},
+        {"[node]\nlarge_router_buffers = -1", {"n.toml:2:", "out of range"}},
+    };
+    for (const auto& [text, words] : cases) expect_refusal(resolved_toml(text), words);
+}
+
+TEST(ConfigRoutes, APoolOfZeroIsTheDefault) {
+    const Config config =
+        Config::from_toml("node = {tiny_router_buffers = 0, large_router_buffers = 7}").value();
+    EXPECT_EQ(config.tiny_router_buffers, 2048U);
+    EXPECT_EQ(config.large_router_buffers, 7U);
+}
+
+TEST(ConfigUdsp, KeepsTheOrderAndARepeatUpdatesThePriority) {
+    const Resolved result = resolved_toml(R"(net = [{name = 'tcp'}, {name = 'tcp1', fallback = true}]
+udsp = [{src = 'tcp0', priority = 1}, {dst = '*@tcp2', rte = '198.18.0.[1-4]@tcp'}, {src = 'tcp', priority = 5},
+        {src = 'tcp1'}, {src = 'o2ib'}])")
+                                .value();
+    std::vector<std::string> rules;
+    rules.reserve(result.udsp.size());
+    for (const wire::UdspRule& rule : result.udsp) {
+        const std::string selector = (rule.src ? rule.src : rule.rte).value_or(wire::NidRange{}).text();
+        rules.push_back(rule.priority == wire::Priority::last_resort
+                            ? selector + " last"
+                            : fmt::format("{} {}", selector, static_cast<std::uint64_t>(rule.priority)));
+    }
+    EXPECT_EQ(join(rules), "tcp1 last, tcp0 5, 198.18.0.[1-4]@tcp 0, tcp1 0, o2ib 0");
+    ASSERT_EQ(result.warnings.size(), 1U);
+    EXPECT_EQ(result.warnings[0].cause,
+              "this rule has no effect: `src` = 'o2ib' is on none of this node's nets");
+}
+
+TEST(ConfigUdsp, AFaultGivesItsPlaceCauseAndCure) {
+    const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+        {"", {"n.toml:1:", "neither `src` nor `dst`"}},
+        {"rte = '*@tcp'", {"name the peers"}},
+        {"src = 'tcp'\nrte = '*@tcp'", {"both `src` and `rte`"}},
+        {"src = ''", {"n.toml:2:", "`src` is empty"}},
+        {"dst = 7", {"n.toml:2:", "must be a string"}},
+        {"dst = '198.18.0.2'", {"`dst` = '198.18.0.2'", "ADDRESS@NET"}},
+        {"dst = '198.18.0.[1-256]@tcp'", {"'256' is not a number from 0 to 255"}},
+        {R"(dst = "\u001b@tcp")", {"'\\x1b@tcp' is not valid\n"}},
+        {"src = 'tcp'\npriority = 4294967295", {"n.toml:3:", "out of range"}},
+        {"src = 'tcp'\nidx = 0", {"order of the file"}},
+    };
+    for (const auto& [text, words] : cases) expect_refusal(resolved_toml("[[udsp]]\n" + text), words);
+
+    std::string rules;
+    for (std::size_t i = 0; i <= max_udsp_rules; ++i) rules += fmt::format("[[udsp]]\ndst = '{}@toy'\n", i);
+    expect_refusal(resolved_toml(rules), {"n.toml:2049:", "limit of 1024 UDSP rules"});
+}
+
+TEST(ConfigCpt, AnInterfaceHasItsOwnOrElseThoseOfItsNet) {
+    for (const auto& config :
+         {Config::from_networks("tcp(a[3,1], b)[0-4/2],tcp1(c[*])"),
+          Config::from_toml("net = [{name = 'tcp', interfaces = ['a[3,1]', 'b'], cpt = [0, 2, 4]},"
+                            "{name = 'tcp1', interfaces = ['c']}]")}) {
+        const Resolved result = resolved(config).value();
+        EXPECT_EQ(nets_of(result), "tcp(a, b), tcp1(c)");
+        EXPECT_EQ(result.nets[0].interfaces[0].cpts, (std::vector<std::uint32_t>{1, 3}));
+        EXPECT_EQ(result.nets[0].interfaces[1].cpts, (std::vector<std::uint32_t>{0, 2, 4}));
+        EXPECT_TRUE(result.nets[1].interfaces[0].cpts.empty());
+    }
 }
 
 TEST(ConfigDocs, ListEveryNodeSettingAsTheTableHasIt) {
