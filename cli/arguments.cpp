@@ -26,6 +26,7 @@ public:
         add_transfers();
         add_probes();
         add_selftests();
+        add_surveys();
         add_checks();
     }
 
@@ -82,19 +83,44 @@ private:
         CLI::App& command = add_node_command(group, name, run_selftest, summary);
         command.preparse_callback([this, kind](std::size_t) { arguments_.plan.kind = kind; });
         add_peer(command);
-        add_value(command, "--size", "N",
-                  fmt::format("Bytes in a message; K and M work ({})", is_latency ? "8" : "1M"),
+        add_load(command, arguments_.plan,
+                 {.size = is_latency ? 8_B : 1_MiB, .concurrency = is_latency ? 1 : 256});
+    }
+
+    void add_surveys() {
+        using cluster::Pattern;
+        CLI::App& group = add_group("cluster", "Under mpirun or srun, find the slow or broken host and rail");
+        add_survey(group, "pairs", Pattern::pairs, "Each host with two others");
+        add_survey(group, "fan-in", Pattern::fan_in, "All hosts at once with the first");
+        add_survey(group, "all-to-all", Pattern::all_to_all, "Each host with every other, in turn");
+    }
+
+    void add_survey(CLI::App& group, const char* name, cluster::Pattern pattern, const char* summary) {
+        CLI::App& command = add_node_command(group, name, survey_cluster, summary);
+        command.preparse_callback([this, pattern](std::size_t) { arguments_.survey.pattern = pattern; });
+        add_load(command, arguments_.survey.load, arguments_.survey.load);
+        add_value(command, "--slow-below", "PERCENT", "Slow is less than this share of the usual rate (70)",
                   [this](const std::string& text) {
-                      arguments_.plan.size = parse_size(text, "--size", selftest::max_size).value();
+                      arguments_.slow_below_percent = parse_count(text, "--slow-below", 100).value();
                   });
-        add_seconds(command, "--seconds", arguments_.plan.duration, "How long to measure (3)");
+    }
+
+    static void add_load(CLI::App& command, selftest::Plan& plan, const selftest::Plan& usual) {
+        add_value(command, "--size", "N",
+                  fmt::format("Bytes in a message; K and M work ({})", show_size(usual.size.value_or(0_B))),
+                  [&plan](const std::string& text) {
+                      plan.size = parse_size(text, "--size", selftest::max_size).value();
+                  });
+        add_seconds(command, "--seconds", plan.duration,
+                    fmt::format("How long to measure ({:g})", in_seconds(usual.duration)));
         add_value(command, "--concurrency", "N",
-                  fmt::format("Operations in flight ({})", is_latency ? 1 : 256),
-                  [this](const std::string& text) {
-                      arguments_.plan.concurrency =
+                  fmt::format("Operations in flight ({})", usual.concurrency.value_or(0)),
+                  [&plan](const std::string& text) {
+                      plan.concurrency =
                           parse_count(text, "--concurrency", selftest::max_concurrency).value();
                   });
-        add_seconds(command, "--timeout", arguments_.plan.timeout, "How long to wait for an answer (10)");
+        add_seconds(command, "--timeout", plan.timeout,
+                    fmt::format("How long to wait for an answer ({:g})", in_seconds(usual.timeout)));
     }
 
     void add_checks() {

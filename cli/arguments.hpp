@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/survey.hpp"
 #include "conformance/check.hpp"
 #include "railyard/node.hpp"
 #include "services/selftest/selftest.hpp"
@@ -36,6 +37,8 @@ struct Arguments {
     std::optional<Duration> timeout;
     bool serve_selftest = false;
     selftest::Plan plan;
+    cluster::Plan survey;
+    std::uint32_t slow_below_percent = 70;
     conformance::Options check;
 };
 

@@ -11,6 +11,7 @@ Report receive_stream(Context& context);
 Report ping_peer(Context& context);
 Report discover_peer(Context& context);
 Report run_selftest(Context& context);
+Report survey_cluster(Context& context);
 Report check_configs(Context& context);
 Report list_plugins(Context& context);
 Report check_plugin(Context& context);

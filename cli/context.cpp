@@ -80,10 +80,14 @@ const Log& Context::log() {
     return log_ ? *log_ : log_.emplace(console_, arguments_.log_level);
 }
 
+Config Context::prepare_node() const {
+    allow_all_descriptors();
+    return node_config(arguments_.node);
+}
+
 Node& Context::node() {
     if (node_) return *node_;
-    const Config config = node_config(arguments_.node);
-    allow_all_descriptors();
+    const Config config = prepare_node();
     const LogSink sink = [&log = log()](LogLevel level, std::string_view text) { log.write(level, text); };
     return node_.emplace(Node::start(config, {.log = sink}).value());
 }

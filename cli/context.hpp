@@ -36,6 +36,8 @@ public:
     /// Until this or what follows is first used, signals end the process as usual.
     [[nodiscard]] const StopSignals& signals();
     [[nodiscard]] const Log& log();
+    /// The config that the arguments describe, with the process made ready for it. Throws Failure.
+    [[nodiscard]] Config prepare_node() const;
     /// The node that the arguments describe, started on first use. Throws Failure.
     [[nodiscard]] Node& node();
     /// Adds the PEER argument to the node. Throws Failure.
