@@ -5,6 +5,7 @@
 
 #include "conf/document.hpp"
 #include "conf/node_settings.hpp"
+#include "conf/plugin_tables.hpp"
 #include "conf/ranges.hpp"
 #include "conf/text_file.hpp"
 #include "conf/wording.hpp"
@@ -38,11 +39,16 @@ public:
     explicit Reader(std::string_view name) : name_{name} {}
 
     [[nodiscard]] Config read(const Value& document) const {
-        if (const Value* bond = find(document, "bond")) {
-            fail(*bond, "[[bond]] is not supported by this version", "remove it");
-        }
-        check_keys(document, top_);
         Config config;
+        Value own;
+        for (const Value& value : document.items) {
+            if (is_plugin_table(value, top_.keys)) {
+                std::ranges::move(read_entries(value, name_).value(), std::back_inserter(config.entries));
+            } else {
+                own.items.push_back({.line = value.line, .key = value.key});
+            }
+        }
+        check_keys(own, top_);
         if (const Value* node = find(document, "node")) read_node(*node, config);
         for (const Value& net : entries(document, "net")) config.nets.push_back(read_net(net));
         for (const Value& peer : entries(document, "peer")) config.peers.push_back(read_peer(peer));

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "conf/plugin_tables.hpp"
 #include "conf/tunables.hpp"
 #include "conf/udsp.hpp"
 #include "conf/wording.hpp"
@@ -46,6 +47,7 @@ public:
         for (ResolvedNet& net : resolved_.nets) {
             net.settings = resolve_tunables(*net.driver, tunables_[index_of(net)]).value();
         }
+        resolve_entries(config_.entries, drivers_, resolved_).value();
         for (const PeerConfig& peer : config_.peers) add_peer(peer);
         for (const RouteConfig& route : config_.routes) add_routes(route);
         for (const UdspConfig& rule : config_.udsp) add_udsp(rule);

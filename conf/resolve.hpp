@@ -30,16 +30,24 @@ struct ResolvedNet {
     bool fallback = false;
 };
 
+struct ResolvedEntry {
+    const ry_table* table = nullptr;
+    std::string name;
+    std::vector<Setting> settings;  ///< One for each of the table's keys, in their order.
+};
+
 struct Resolved {
     std::vector<NetType> net_types;  ///< Those of the drivers.
     std::vector<ResolvedNet> nets;   ///< Without `lo`, which every node has.
     std::vector<Address> peers;
     std::vector<Route> routes;         ///< Only those to another net, through a gateway on one of `nets`.
     std::vector<wire::UdspRule> udsp;  ///< A rule for each fallback net, then those that were written.
+    std::vector<ResolvedEntry> entries;
     std::vector<Error> warnings;
 };
 
 inline constexpr std::size_t max_interfaces = 64;
+inline constexpr std::size_t max_entries = 256;
 inline constexpr std::size_t max_interface_name = 127;
 inline constexpr std::size_t max_peer_nids = 200;
 

@@ -29,7 +29,7 @@ Error refuse(const TunableConfig& written, std::string_view fault, std::string c
     const auto* text = std::get_if<std::string>(&written.value);
     return bad_config(
         written.place,
-        fmt::format("tunable `{}` is {}, which is {}", written.name,
+        fmt::format("`{}` is {}, which is {}", written.name,
                     text != nullptr ? "the text " + quote(*text) : to_toml(written.value), fault),
         std::move(cure));
 }
@@ -66,6 +66,25 @@ Result<void> assign_text(Setting& setting, const TunableConfig& written) {
     return {};
 }
 
+std::vector<Setting> tuned(const ry_lnd& driver, const std::vector<Setting>& settings) {
+    if (driver.tune == nullptr) return settings;
+    std::vector<ry_setting> fitted = to_abi(settings);
+    driver.tune(fitted.data());
+    std::vector<Setting> result = settings;  // A copy, since `fitted` points into the originals.
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        result[i].number = fitted[i].number;
+        result[i].text = text_or_empty(fitted[i].text);
+        result[i].note = text_or_empty(fitted[i].note);
+    }
+    return result;
+}
+
+}  // namespace
+
+Setting default_of(const ry_tunable& tunable) {
+    return {&tunable, tunable.default_number, text_or_empty(tunable.default_text)};
+}
+
 Result<void> assign(Setting& setting, const TunableConfig& written) {
     setting.written = written;
     if (setting.declared->type == RY_INTEGER) return assign_integer(setting, written);
@@ -84,26 +103,11 @@ std::vector<ry_setting> to_abi(std::span<const Setting> settings) {
     return converted;
 }
 
-std::vector<Setting> tuned(const ry_lnd& driver, const std::vector<Setting>& settings) {
-    if (driver.tune == nullptr) return settings;
-    std::vector<ry_setting> fitted = to_abi(settings);
-    driver.tune(fitted.data());
-    std::vector<Setting> result = settings;  // A copy, since `fitted` points into the originals.
-    for (std::size_t i = 0; i < result.size(); ++i) {
-        result[i].number = fitted[i].number;
-        result[i].text = text_or_empty(fitted[i].text);
-        result[i].note = text_or_empty(fitted[i].note);
-    }
-    return result;
-}
-
-}  // namespace
-
 Result<std::vector<Setting>> resolve_tunables(const ry_lnd& driver, std::span<const TunableConfig> written) {
     std::vector<Setting> settings;
     std::vector<std::string> names;
     for (const ry_tunable& tunable : std::span{driver.tunables, driver.tunable_count}) {
-        settings.push_back({&tunable, tunable.default_number, text_or_empty(tunable.default_text)});
+        settings.push_back(default_of(tunable));
         names.emplace_back(tunable.name);
     }
     for (const TunableConfig& tunable : written) {

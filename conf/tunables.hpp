@@ -13,6 +13,12 @@ namespace railyard::conf {
 [[nodiscard]] Result<std::vector<Setting>> resolve_tunables(const ry_lnd& driver,
                                                             std::span<const TunableConfig> written);
 
+[[nodiscard]] Setting default_of(const ry_tunable& tunable);
+/// Checks the type and the range.
+Result<void> assign(Setting& setting, const TunableConfig& written);
+/// The result points into `settings`.
+[[nodiscard]] std::vector<ry_setting> to_abi(std::span<const Setting> settings);
+
 /// The value that applies, in the tunable's own type.
 [[nodiscard]] Scalar value_of(const Setting& setting);
 

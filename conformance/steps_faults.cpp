@@ -127,10 +127,8 @@ void check_receive_fences(Trial& trial) {
 void check_reset(Trial& trial) {
     {
         Bench bench{trial, "resetting a link that does not exist, and one that is idle"};
-        // One past the last command. C++ lets a ry_command hold no value far beyond that.
-        const auto unknown = static_cast<ry_command>(RY_CTL_RESET_LINK + 1);
         const ry_process peer = bench.b.process();
-        trial.record.require(bench.a.ctl(unknown, &peer) == RY_UNSUPPORTED, Rule::ctl,
+        trial.record.require(bench.a.ctl(RY_CTL_NEVER_ASSIGNED, &peer) == RY_UNSUPPORTED, Rule::ctl,
                              "it did not answer RY_UNSUPPORTED to a command that does not exist");
         bench.a.reset_link(peer);
         bench.connect();

@@ -54,7 +54,7 @@ private:
     ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override;
 
     Result<void> start_interface(const ry_lnd& driver, Net net, const InterfaceConfig& config,
-                                 const ry_setting* settings);
+                                 const ry_setting* settings, const Wrappers& wrappers = {});
     void interface_changed(Interface& interface);
     void log_state(const Interface& interface);
     void offer_fresh_buffers();

@@ -40,7 +40,9 @@ Result<void> Engine::start() {
         if (net.fallback) core_.fallback_nets.push_back(net.net);
         const std::vector<ry_setting> settings = conf::driver_settings(net);
         for (const InterfaceConfig& config : net.interfaces) {
-            if (auto started = start_interface(*net.driver, net.net, config, settings.data()); !started)
+            if (auto started = start_interface(*net.driver, net.net, config, settings.data(),
+                                               {tables, resolved->entries});
+                !started)
                 return started;
             const Interface& interface = *core_.interfaces.back();
             if (interface.state() == InterfaceState::absent) {
@@ -70,7 +72,7 @@ Result<void> Engine::start() {
 }
 
 Result<void> Engine::start_interface(const ry_lnd& driver, Net net, const InterfaceConfig& config,
-                                     const ry_setting* settings) {
+                                     const ry_setting* settings, const Wrappers& wrappers) {
     auto interface = std::make_unique<Interface>(static_cast<DriverCalls&>(*this), core_.log, driver, net,
                                                  config.name, core_.interfaces.size());
     ry_start start{};
@@ -78,7 +80,7 @@ Result<void> Engine::start_interface(const ry_lnd& driver, Net net, const Interf
     start.pid = static_cast<std::uint32_t>(core_.self.pid());
     start.random = core_.random.next();
     start.settings = settings;
-    if (auto started = interface->start(start); !started) {
+    if (auto started = interface->start(start, wrappers); !started) {
         Error error = started.error();
         error.place = config.place;
         return error;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "conf/wording.hpp"
 #include "wire/nid.hpp"
 
 namespace railyard::engine {
@@ -28,13 +29,25 @@ Error error_from(ry_status status, const ry_error& error) {
             {error.cure, strnlen(error.cure, sizeof error.cure)}};
 }
 
+DriverReport::Fact from_abi(const ry_fact& fact) {
+    if (fact.type == RY_INTEGER) return {fact.name, fact.number};
+    if (fact.type == RY_BOOLEAN) return {fact.name, fact.number != 0};
+    return {fact.name, std::string{fact.text != nullptr ? fact.text : ""}};
+}
+
 Interface& self(const ry_host* host) { return *static_cast<Interface*>(host->context); }
 
 }  // namespace
 
 Interface::Interface(DriverCalls& calls, Log& log, const ry_lnd& driver, Net net, std::string name,
                      std::size_t index)
-    : calls_{calls}, log_{log}, driver_{driver}, net_{net}, name_{std::move(name)}, index_{index} {
+    : calls_{calls},
+      log_{log},
+      stack_{driver},
+      driver_{driver},
+      net_{net},
+      name_{std::move(name)},
+      index_{index} {
     host_.size = sizeof host_;
     host_.context = this;
     host_.parse = [](const ry_host* host, const ry_arrival* arrival) {
@@ -55,15 +68,18 @@ Interface::Interface(DriverCalls& calls, Log& log, const ry_lnd& driver, Net net
     };
 }
 
-Result<void> Interface::start(ry_start start) {
+Result<void> Interface::start(ry_start start, const Wrappers& wrappers) {
     const std::string written = name_;
     if (name_.empty()) name_ = driver_.name;
     start.size = sizeof start;
     start.interface_name = written.c_str();
     start.net_type = net_.type;
     start.net_number = net_.number;
+    stack_.offer(wrappers, start);
+    driver_ = stack_.top();
     ry_error error{};
-    if (const ry_status status = driver_.startup(&driver_, &host_, &start, &ni_, &error); status != RY_OK) {
+    if (const ry_status status = driver_.startup(&stack_.top(), &host_, &start, &ni_, &error);
+        status != RY_OK) {
         return error_from(status, error);
     }
     is_started_ = true;
@@ -109,6 +125,34 @@ Result<void> Interface::register_memory(const ry_region& region) {
 
 void Interface::deregister_memory(const ry_region& region) {
     if (is_started_ && driver_.deregister_memory != nullptr) driver_.deregister_memory(ni_, &region);
+}
+
+std::vector<DriverReport::Row> Interface::show() {
+    using Rows = std::vector<DriverReport::Row>;
+    const auto add_row = [](const ry_report* report, const char* kind, const ry_fact* facts,
+                            std::size_t count) {
+        auto& row = static_cast<Rows*>(report->context)->emplace_back(DriverReport::Row{kind});
+        for (const ry_fact& fact : std::span{facts, count}) row.facts.push_back(from_abi(fact));
+    };
+    Rows rows;
+    const ry_report report{sizeof report, &rows, add_row};
+    if (is_started_ && driver_.show != nullptr) driver_.show(ni_, &report);
+    return rows;
+}
+
+Result<void> Interface::command(const std::vector<std::string>& words) {
+    if (!is_started_) return Error{Errc::shut_down, "the node has stopped"};
+    std::vector<const char*> texts(words.size());
+    std::ranges::transform(words, texts.begin(), [](const std::string& word) { return word.c_str(); });
+    ry_error error{};
+    const ry_status status = driver_.command != nullptr
+                                 ? driver_.command(ni_, texts.data(), texts.size(), &error)
+                                 : RY_UNSUPPORTED;
+    if (status == RY_OK) return {};
+    Error refusal = error_from(status, error);
+    if (refusal.cause.empty()) refusal.cause = "its driver has no command " + conf::quote(words.front());
+    refusal.place = name_;
+    return refusal;
 }
 
 }  // namespace railyard::engine

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "engine/base/log.hpp"
+#include "engine/drivers/stack.hpp"
+#include "railyard/driver.hpp"
 #include "railyard/lnd.h"
 #include "railyard/status.hpp"
 
@@ -36,8 +38,8 @@ public:
     Interface& operator=(const Interface&) = delete;
     ~Interface() { shut_down(); }
 
-    /// Fills in the interface's own name and net.
-    Result<void> start(ry_start start);
+    /// Fills in the interface's own name and net, and first offers it to the wrappers.
+    Result<void> start(ry_start start, const Wrappers& wrappers = {});
     /// Afterwards the driver holds nothing, and only the accessors and the memory calls may be used.
     void shut_down();
     /// Asks the driver again what info() gives.
@@ -67,15 +69,22 @@ public:
         for (const ry_process& peer : links_to_reset_) driver_.ctl(ni_, RY_CTL_RESET_LINK, &peer);
         links_to_reset_.clear();
     }
+    /// Tells a wrapper that the link has let a probe go unanswered. Not from inside the driver.
+    void doubt_link(const ry_process& peer) {
+        if (stack_.is_wrapped()) driver_.ctl(ni_, RY_CTL_DOUBT_LINK, &peer);
+    }
     /// A driver that keeps no facts gives RY_NEVER as its silence.
     [[nodiscard]] ry_link_facts query(const ry_process& peer);
     Result<void> register_memory(const ry_region& region);
     void deregister_memory(const ry_region& region);
+    [[nodiscard]] std::vector<DriverReport::Row> show();
+    Result<void> command(const std::vector<std::string>& words);
 
 private:
     DriverCalls& calls_;
     Log& log_;
-    const ry_lnd& driver_;
+    Stack stack_;
+    ry_lnd driver_;  ///< The top of the stack.
     Net net_;
     std::string name_;
     std::size_t index_;

@@ -8,6 +8,7 @@
 #include <array>
 #include <boost/dll/shared_library.hpp>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -21,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* entry_symbol = "ry_lnd_entry";
 constexpr const char* mend_the_table = "tell the plugin's author; lnd.h says what the table needs";
-/// The table as ABI 1 first had it. Entries that are added later must be checked against `size`.
+/// The table as ABI 1 first had it.
 constexpr std::size_t least_table_size = offsetof(ry_lnd, deregister_memory) + sizeof(void (*)());
 
 Error refusal(const std::string& path, std::string cause, std::string cure) {
@@ -74,11 +75,12 @@ Result<std::shared_ptr<boost::dll::shared_library>> open_library(const std::stri
 }
 
 const char* missing_entry(const ry_lnd& table) {
-    const std::array<std::pair<const char*, bool>, 14> entries{{
+    const bool only_wraps = table.net_type_count == 0 && table.wrap != nullptr;
+    const std::array<std::pair<const char*, bool>, 16> entries{{
         {"name", table.name != nullptr},
-        {"net_types", table.net_types != nullptr && table.net_type_count != 0},
+        {"net_types", only_wraps || (table.net_types != nullptr && table.net_type_count != 0)},
         {"tunables", table.tunables != nullptr || table.tunable_count == 0},
-        {"startup", table.startup != nullptr},
+        {"startup", only_wraps || table.startup != nullptr},
         {"shutdown", table.shutdown != nullptr},
         {"describe", table.describe != nullptr},
         {"send", table.send != nullptr},
@@ -89,6 +91,8 @@ const char* missing_entry(const ry_lnd& table) {
         {"ctl", table.ctl != nullptr},
         {"register_memory", table.register_memory != nullptr || table.deregister_memory == nullptr},
         {"deregister_memory", table.deregister_memory != nullptr || table.register_memory == nullptr},
+        {"claim", table.claim != nullptr || table.wrap == nullptr},
+        {"wrap", table.wrap != nullptr || table.claim == nullptr},
     }};
     const auto* missing = std::ranges::find(entries, false, &std::pair<const char*, bool>::second);
     return missing == entries.end() ? nullptr : missing->first;
@@ -126,8 +130,19 @@ std::optional<std::string> fault_in(const ry_lnd& table) {
     for (const ry_tunable& tunable : std::span{table.tunables, table.tunable_count}) {
         if (tunable.name == nullptr) return "one of its tunables has no name";
     }
+    if (const ry_table* config = table.table) {
+        if (config->name == nullptr || (config->keys == nullptr && config->key_count != 0) ||
+            std::ranges::count(std::span{config->keys, config->key_count}, nullptr, &ry_tunable::name) != 0) {
+            return "its config table, or a key of it, has no name";
+        }
+    }
     return std::nullopt;
 }
+
+struct Loaded {
+    std::shared_ptr<boost::dll::shared_library> library;
+    ry_lnd whole{};  ///< Its table, with NULL for the entries that are newer than the plugin.
+};
 
 /// Fills in what it learns of the plugin on the way, even if it then fails.
 Result<Driver> load_driver(Plugin& plugin) {
@@ -149,14 +164,23 @@ Result<Driver> load_driver(Plugin& plugin) {
             fmt::format("it has ABI version {}, and this Railyard needs version {}", table->abi, RY_LND_ABI),
             "build it again with this version's lnd.h");
     }
-    if (const auto fault = fault_in(*table)) return refusal(path, *fault, mend_the_table);
+    const auto loaded = std::make_shared<Loaded>(Loaded{*std::move(library)});
+    std::memcpy(&loaded->whole, table, std::min<std::size_t>(table->size, sizeof *table));
+    if (const auto fault = fault_in(loaded->whole)) return refusal(path, *fault, mend_the_table);
     plugin.name = table->name;
-    return Driver{table, *std::move(library)};
+    // A plugin may find its own data from the `self` of startup, so that is its own table wherever possible.
+    return Driver{table->size < sizeof *table ? &loaded->whole : table, loaded};
 }
 
 std::optional<Error> clash(const Plugin& plugin, std::span<const Plugin> earlier) {
+    constexpr const char* keep_one =
+        "remove one of the two, or put the folder of the one you want first in RAILYARD_PLUGIN_PATH";
     for (const Plugin& other : earlier) {
         if (!other.driver) continue;
+        if (plugin.driver->table->wrap != nullptr && plugin.name == other.name) {
+            return refusal(plugin.path,
+                           fmt::format("it has the name of {}, which was found first", other.path), keep_one);
+        }
         const auto own = types_of(*plugin.driver->table);
         const auto type = std::ranges::find_first_of(
             own, types_of(*other.driver->table),
@@ -166,7 +190,7 @@ std::optional<Error> clash(const Plugin& plugin, std::span<const Plugin> earlier
             plugin.path,
             fmt::format("its net type '{}', number {}, clashes with one of {}, which was found first",
                         type->name, type->type, other.path),
-            "remove one of the two, or put the folder of the one you want first in RAILYARD_PLUGIN_PATH");
+            keep_one);
     }
     return std::nullopt;
 }

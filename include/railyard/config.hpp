@@ -61,6 +61,14 @@ struct UdspConfig {
     std::string place{};
 };
 
+/// One entry of a top-level table that a plugin declares, such as [[bond]].
+struct TableEntry {
+    std::string table;
+    std::string name;                     ///< The interface that it is about.
+    std::vector<TunableConfig> values{};  ///< A list of names is one text, with commas between them.
+    std::string place{};
+};
+
 struct Config {
     Pid pid = Pid::lustre;
     bool multi_rail = true;  ///< False: one interface a net, and no peer's other NIDs are used.
@@ -90,6 +98,8 @@ struct Config {
     bool check_routers_before_use = false;       ///< True: a gateway is down until it has answered.
     bool avoid_asym_router_failure = true;  ///< True: a one-hop route is down while its far side is down.
     bool drop_asym_route = false;  ///< True: drop what comes through a gateway that is no route back.
+
+    std::vector<TableEntry> entries{};
 
     [[nodiscard]] static Result<Config> from_file(const std::string& path);
     /// `name` stands for the file in errors.

@@ -11,6 +11,8 @@
  * State.    A process may hold many nodes, on many threads: keep no state outside ry_ni.
  * Growth.   A struct that starts with `size` only ever grows at its end, and whoever allocates it sets
  *           `size`. Ignore flags and notes that you do not know; answer RY_UNSUPPORTED to such commands.
+ * Wrappers. A plugin may claim an interface of another's net, and then stands between the engine and that
+ *           driver: it is a plugin to the one, and a ry_host to the other. See ry_lnd.claim.
  * Time.     Nanoseconds on the node's clock, which poll passes in. A plugin needs no clock of its own.
  */
 #ifndef RAILYARD_LND_H
@@ -211,7 +213,12 @@ typedef struct ry_link_facts {
 
 /* ---- Settings ---- */
 
-typedef enum ry_value_type { RY_INTEGER = 0, RY_BOOLEAN = 1, RY_TEXT = 2 } ry_value_type;
+typedef enum ry_value_type {
+    RY_INTEGER = 0,
+    RY_BOOLEAN = 1,
+    RY_TEXT = 2,
+    RY_NAMES = 3 /**< Only in a ry_table: a list of names, given as one text with commas between them. */
+} ry_value_type;
 
 /** A key of a net's `tunables`. The engine refuses other keys, other types and values out of range. */
 typedef struct ry_tunable {
@@ -229,6 +236,20 @@ typedef struct ry_setting {
     uint32_t is_set;  /**< The user wrote it; otherwise it is the default. */
     const char* note; /**< From tune: why it changed or has no effect. Static text, or NULL. */
 } ry_setting;
+
+/** A top-level table of the config, written [[name]] once for each interface that it is about. Besides
+ * `keys`, an entry has `name`: that interface, as a net lists it. */
+typedef struct ry_table {
+    uint32_t size;
+    const char* name;
+    const ry_tunable* keys;
+    uint32_t key_count;
+
+    /** Judge an entry, whose values have their types and ranges, one for each key.
+     *  Context: any thread, with no interface and no hardware. Optional.
+     *  @retval RY_OK; RY_BAD_CONFIG with `error` filled in. */
+    ry_status (*check)(const char* name, const ry_setting* entry, ry_error* error);
+} ry_table;
 
 typedef enum ry_address_form { RY_ADDRESS_IP = 0, RY_ADDRESS_NUMBER = 1 } ry_address_form;
 
@@ -309,16 +330,54 @@ typedef struct ry_ni ry_ni; /**< The plugin's state for one interface. */
 typedef enum ry_command {
     /** `argument` is a const ry_process*. Drop that link at once, with no farewell, and finalize what it
      *  holds within `fence_ns`. No RY_NOTE_CLOSED follows. The next send starts afresh, with no back-off. */
-    RY_CTL_RESET_LINK = 0
+    RY_CTL_RESET_LINK = 0,
+    /** Path evidence, for wrappers. `argument` is a const ry_process*: that link has work, and has let a
+     *  probe go unanswered. It comes again with each further probe. The peer may only be slow, or gone. */
+    RY_CTL_DOUBT_LINK = 1,
+    /** From a wrapper, with no argument: the interface's address may be on another device now, as after a
+     *  bond's failover. A driver whose connections are tied to a device breaks them, and starts on the new
+     *  one. Such a driver declares the boolean tunable `dev_failover`, and stays put if that is off. */
+    RY_CTL_FOLLOW_ADDRESS = 2,
+    RY_CTL_NEVER_ASSIGNED = INT32_MAX
 } ry_command;
 
+/** One named value: `number` for an integer or a boolean, and `text` for a text. */
+typedef struct ry_fact {
+    const char* name; /**< Lower-case words joined by '_', ending in the unit if there is one. */
+    ry_value_type type;
+    int64_t number;
+    const char* text;
+} ry_fact;
+
+/** Where show puts what it has to say. */
+typedef struct ry_report ry_report;
+struct ry_report {
+    uint32_t size;
+    void* context;
+    /** Add a row of some `kind`, such as "slave" or "peer". Rows of one kind should have the same facts.
+     *  Context: show. Ownership: the engine copies everything. */
+    void (*row)(const ry_report* report, const char* kind, const ry_fact* facts, size_t count);
+};
+
 typedef struct ry_lnd ry_lnd;
+
+/** An interface that a wrapper is offered. */
+typedef struct ry_offer {
+    uint32_t size;
+    /** The net's driver, or another wrapper around it; either way it is started by its `startup`, takes the
+     *  settings of its `tunables`, and has every entry of this header, if only as NULL. Valid until shutdown.
+     */
+    const ry_lnd* inner;
+    /** The entry of the wrapper's table that has this interface's name, or NULL. Valid during the call. */
+    const ry_setting* entry;
+} ry_offer;
+
 struct ry_lnd {
     uint32_t size;
     uint32_t abi;     /**< RY_LND_ABI. These two fields never move. */
     const char* name; /**< "socket" for railyard-socket.so. */
     const char* summary;
-    const ry_net_type* net_types;
+    const ry_net_type* net_types; /**< A plugin that only wraps has none, and no tunables or startup. */
     uint32_t net_type_count;
     const ry_tunable* tunables;
     uint32_t tunable_count;
@@ -394,6 +453,34 @@ struct ry_lnd {
 
     /** Forget a region. No message uses it any more. Context: the loop. */
     void (*deregister_memory)(ry_ni* ni, const ry_region* region);
+
+    /* The table may end here. All that follows is optional. */
+
+    /** Tell an operator the interface's state and counters. A wrapper adds those of its inner driver.
+     *  Context: the loop. Must not call parse, finalize or notify. */
+    void (*show)(ry_ni* ni, const ry_report* report);
+
+    /** Carry out an operator's command, such as {"switch", "ib1"}; `count` is at least 1. What takes time is
+     *  only begun. A wrapper passes on what it does not know.
+     *  Context: the loop; may block briefly. Must not call parse, finalize or notify.
+     *  @retval RY_OK; RY_UNSUPPORTED for an unknown first word; anything else with `error` filled in. */
+    ry_status (*command)(ry_ni* ni, const char* const* words, size_t count, ry_error* error);
+
+    const ry_table* table;
+
+    /** Does the plugin want to wrap this interface? Every plugin that can wrap is asked, before the interface
+     *  starts. Of several claimants, the one that was found first is outermost.
+     *  Context: as for startup. Together with wrap.
+     *  @return Not 0 to claim it. */
+    int (*claim)(const ry_start* start, const ry_offer* offer);
+
+    /** Start a claimed interface, in place of startup; the engine then makes all its calls to this table.
+     *  `start` is meant for the inner driver: start that any number of times, under any names, each with a
+     *  ry_host of your own. A message may be passed on as it is, with its `scratch`; to hold one back, or to
+     *  keep state in it, give the inner driver a copy. `plugin check` calls this with no claim.
+     *  Context, ownership and results: as for startup. */
+    ry_status (*wrap)(const ry_host* host, const ry_start* start, const ry_offer* offer, ry_ni** ni,
+                      ry_error* error);
 };
 
 /** The one symbol that a plugin exports. The table lives as long as the plugin is loaded. */

@@ -12,6 +12,7 @@
 
 #include "railyard/address.hpp"
 #include "railyard/config.hpp"
+#include "railyard/driver.hpp"
 #include "railyard/endpoint.hpp"
 #include "railyard/error.hpp"
 #include "railyard/memory.hpp"
@@ -82,6 +83,10 @@ public:
     Result<PingReply> discover(const PeerId& peer, Duration timeout);
 
     [[nodiscard]] NodeStatus status() const;
+    /// What the drivers have to show, such as a bond's slaves. Interfaces with nothing to show are left out.
+    [[nodiscard]] std::vector<DriverReport> driver_reports() const;
+    /// Gives an interface's driver a command, such as {"switch", "ib1"} for a bond.
+    Result<void> command(std::string_view interface, const std::vector<std::string>& words);
 
     // With DrivenBy::caller: call progress(), then sleep until descriptor() is readable or next_deadline().
 

@@ -12,8 +12,12 @@
 
 namespace railyard::kit {
 
+using Words = std::span<const char* const>;
+
 /// The methods are those of ry_lnd; reset is RY_CTL_RESET_LINK. The constructor is startup. It throws
 /// Failure, as register_memory does if there is one. send returns nothing if it always takes all.
+/// Optional: show(const ry_report&); command(Words), which gives false for an unknown one and may throw; and
+/// follow_address(), for RY_CTL_FOLLOW_ADDRESS.
 template <typename T>
 concept Driver = std::constructible_from<T, const ry_host&, const ry_start&> &&
                  requires(T ni, ry_ni_info info, ry_link link, ry_msg msg, std::span<ry_msg* const> msgs,
@@ -90,6 +94,12 @@ struct Calls {
         return object_of<T>(ni).query(*peer, *facts) ? RY_OK : RY_FAILED;
     }
     static ry_status ctl(ry_ni* ni, ry_command command, const void* argument) {
+        if constexpr (requires(T object) { object.follow_address(); }) {
+            if (command == RY_CTL_FOLLOW_ADDRESS) {
+                object_of<T>(ni).follow_address();
+                return RY_OK;
+            }
+        }
         if (command != RY_CTL_RESET_LINK) return RY_UNSUPPORTED;
         object_of<T>(ni).reset(*static_cast<const ry_process*>(argument));
         return RY_OK;
@@ -124,6 +134,17 @@ ry_lnd table_of(const About& about) {
         };
         table.deregister_memory = [](ry_ni* ni, const ry_region* region) {
             object_of<T>(ni).deregister_memory(*region);
+        };
+    }
+    if constexpr (requires(T ni, ry_report report) { ni.show(report); }) {
+        table.show = [](ry_ni* ni, const ry_report* report) { object_of<T>(ni).show(*report); };
+    }
+    if constexpr (requires(T ni, Words words) { ni.command(words); }) {
+        table.command = [](ry_ni* ni, const char* const* words, std::size_t count, ry_error* error) {
+            bool is_known = true;
+            const ry_status status =
+                attempt(*error, [&] { is_known = object_of<T>(ni).command({words, count}); });
+            return is_known ? status : RY_UNSUPPORTED;
         };
     }
     return table;
