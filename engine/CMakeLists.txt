@@ -4,15 +4,17 @@ railyard_room(engine
   SOURCES
     engine.cpp engine_lifetime.cpp engine_status.cpp
     base/log.cpp base/timer.cpp
+    counters/tally.cpp
     delivery/delivery.cpp delivery/initiator.cpp delivery/initiator_send.cpp delivery/operation.cpp
     delivery/plain.cpp delivery/reporter.cpp delivery/request.cpp delivery/target.cpp
     delivery/target_requests.cpp
     drivers/interface.cpp drivers/loader.cpp drivers/loopback.cpp drivers/node_calls.cpp drivers/stack.cpp
-    memory/regions.cpp
+    memory/regions.cpp memory/word.cpp
     paths/monitor.cpp paths/monitor_timer.cpp paths/path_set.cpp paths/traffic.cpp
     peers/challenge.cpp peers/handshake.cpp peers/handshake_answers.cpp peers/identity.cpp peers/notices.cpp
     peers/peer.cpp peers/peer_receive.cpp peers/peer_table.cpp
     portals/entry.cpp portals/portals.cpp
+    runtime/arguments.cpp runtime/counter.cpp
     runtime/endpoint.cpp runtime/linux_environment.cpp runtime/mailbox.cpp runtime/node.cpp runtime/runtime.cpp
     runtime/runtime_calls.cpp
   LINKS railyard_conf railyard_selection railyard_health railyard_platform

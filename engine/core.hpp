@@ -31,7 +31,8 @@ struct Core {
 
     /// Our terms, for the ping buffer of a reply or a push.
     [[nodiscard]] wire::Trailer trailer(Incarnation yours, wire::Tag tag) const {
-        return {.never_dial = config.dial_only,
+        return {.atomics = limits.offers_atomics,
+                .never_dial = config.dial_only,
                 .mine = self.incarnation(),
                 .yours = yours,
                 .tag = tag,

@@ -17,6 +17,7 @@ struct Limits {
     std::uint32_t peers = 65536;
     Duration hold_time = 180s;
     std::uint32_t first_tag = 0;  ///< If not 0, the first association's tag. All ones starts near the wrap.
+    bool offers_atomics = true;   ///< If not, peers take it for a version that has none.
 };
 
 }  // namespace railyard::engine

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "railyard/atomic.hpp"
 #include "wire/header.hpp"
 
 namespace railyard::wire {
@@ -19,6 +20,7 @@ enum class Kind : std::uint8_t {
     open_get = 0x03,
     slice = 0x04,
     close = 0x05,
+    atomic = 0x06,
     get = 0x11,
     slice_get = 0x12,
     data = 0x21,
@@ -159,6 +161,32 @@ struct Opening {
     void encode(std::uint8_t* out) const {
         store(out, length);
         store(out + 8, offset);
+    }
+};
+
+/// The payload of an ATOMIC.
+struct Update {
+    static constexpr std::size_t size = 32;
+    AtomicOp op{};
+    std::uint64_t offset = 0;
+    AtomicValue operand{};
+    AtomicValue compare{};
+
+    /// Nothing, if it has no meaning, or a bit is set that must be zero.
+    [[nodiscard]] static std::optional<Update> decode(const std::uint8_t* in) {
+        const AtomicType type{in[1]};
+        const auto operand = load<std::uint64_t>(in + 16);
+        const auto compare = load<std::uint64_t>(in + 24);
+        const Update update{AtomicOp{in[0]}, load<std::uint64_t>(in + 8), {type, operand}, {type, compare}};
+        const bool is_sound = is_defined(update.op, type) && load<std::uint64_t>(in) >> 16U == 0 &&
+                              update.operand.bits() == operand && update.compare.bits() == compare;
+        return is_sound ? std::optional{update} : std::nullopt;
+    }
+    void encode(std::uint8_t* out) const {
+        store(out, static_cast<std::uint64_t>(op) | static_cast<std::uint64_t>(operand.type()) << 8U);
+        store(out + 8, offset);
+        store(out + 16, operand.bits());
+        store(out + 24, op == AtomicOp::compare_and_swap ? compare.bits() : 0);
     }
 };
 

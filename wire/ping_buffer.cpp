@@ -23,7 +23,8 @@ constexpr std::uint32_t multi_rail = 0x08;
 constexpr std::uint32_t discovery = 0x10;
 constexpr std::uint32_t large_nids = 0x20;
 constexpr std::uint32_t primary_is_large = 0x40;
-constexpr std::uint32_t slicing = 1;  // These two are the trailer's.
+constexpr std::uint32_t slicing = 1;  // These three are the trailer's.
+constexpr std::uint32_t atomics = 2;
 constexpr std::uint32_t never_dial = 1U << 31U;
 }  // namespace feature
 
@@ -42,7 +43,8 @@ void append_trailer(std::vector<std::uint8_t>& out, const Trailer& trailer) {
     append(out, std::uint16_t{trailer_size});
     append(out, trailer.lowest_version);
     append(out, trailer.highest_version);
-    append(out, bit_if(trailer.slicing, feature::slicing) | bit_if(trailer.never_dial, feature::never_dial));
+    append(out, bit_if(trailer.slicing, feature::slicing) | bit_if(trailer.atomics, feature::atomics) |
+                    bit_if(trailer.never_dial, feature::never_dial));
     append(out, static_cast<std::uint64_t>(trailer.mine));
     append(out, static_cast<std::uint64_t>(trailer.yours));
     append(out, static_cast<std::uint32_t>(trailer.tag));
@@ -56,6 +58,7 @@ std::optional<Trailer> decode_trailer(const std::uint8_t* in) {
     const Trailer trailer{.lowest_version = in[10],
                           .highest_version = in[11],
                           .slicing = (features & feature::slicing) != 0,
+                          .atomics = (features & feature::atomics) != 0,
                           .never_dial = (features & feature::never_dial) != 0,
                           .mine = Incarnation{load<std::uint64_t>(in + 16)},
                           .yours = Incarnation{load<std::uint64_t>(in + 24)},

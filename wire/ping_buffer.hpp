@@ -22,6 +22,7 @@ struct Trailer {
     std::uint8_t lowest_version = version;
     std::uint8_t highest_version = version;
     bool slicing = true;
+    bool atomics = true;
     bool never_dial = false;
     Incarnation mine = Incarnation::any;
     Incarnation yours = Incarnation::any;

@@ -37,7 +37,8 @@ void Initiator::acknowledged_below(Seq ack) {
 void Initiator::acknowledged(Seq seq) {
     // A GET ends plainly when it is served, but only its data answers it.
     Request* request = awaiting(seq);
-    if (request != nullptr && !request->is_get() && !request->is_open()) answered(*request, request->length);
+    if (request != nullptr && !request->is_get() && !request->is_question())
+        answered(*request, request->length);
 }
 
 ry_verdict Initiator::data(Seq seq, Path& path, const ry_arrival& arrival) {
@@ -66,7 +67,11 @@ void Initiator::result(Seq seq, std::uint32_t status, std::uint64_t value) {
     const bool is_slice = request->kind == Kind::slice || request->kind == Kind::slice_get;
     switch (status) {
         case static_cast<std::uint32_t>(Status::ok):
-            if (is_slice || Bytes{value} > (request->kind == Kind::get ? Bytes{} : operation.memory.size())) {
+            if (operation.is_atomic()) {
+                operation.note_old_value(value);
+                answered(*request, operation.size());
+            } else if (is_slice ||
+                       Bytes{value} > (request->kind == Kind::get ? Bytes{} : operation.memory.size())) {
                 operation.cancel(Errc::protocol);
             } else {
                 answered(*request, Bytes{value});
@@ -74,7 +79,10 @@ void Initiator::result(Seq seq, std::uint32_t status, std::uint64_t value) {
             break;
         case static_cast<std::uint32_t>(Status::no_match): refused(*request, Errc::no_match); break;
         case static_cast<std::uint32_t>(Status::too_big): refused(*request, Errc::too_big); break;
-        case static_cast<std::uint32_t>(Status::invalid): refused(*request, Errc::protocol); break;
+        case static_cast<std::uint32_t>(Status::invalid):
+            // The initiator has checked all else, so the word is not aligned in the target's memory.
+            refused(*request, operation.is_atomic() ? Errc::invalid_argument : Errc::protocol);
+            break;
         case static_cast<std::uint32_t>(Status::deferred): park(*request); break;
         case static_cast<std::uint32_t>(Status::gone): operation.cancel(Errc::buffer_gone); break;
         default: operation.cancel(Errc::protocol);

@@ -52,6 +52,8 @@ private:
     };
 
     bool send_next();
+    /// Whether it is an atomic, and the peer is known to have none.
+    [[nodiscard]] bool lacks_atomics_for(const Operation& operation) const;
     bool begin(Operation& operation);
     bool cut_slice(Operation& operation);
     bool send_ready(Request& request);

@@ -14,11 +14,20 @@ namespace {
 /// Transfers finish one after another, rather than all at the end; only larger ones than this take turns.
 constexpr Bytes transfer_turn = 8_MiB;
 
+Kind kind_of_whole(Access access) {
+    if (access == Access::atomic) return Kind::atomic;
+    return access == Access::put ? Kind::put : Kind::get;
+}
+
 }  // namespace
 
 void Initiator::enqueue(Operation& operation) {
     if (operation_count_ >= peer_.core.limits.operations_per_peer) {
         operation.cancel(Errc::queue_full);
+        return;
+    }
+    if (lacks_atomics_for(operation)) {  // At once, however long the queue is.
+        operation.cancel(Errc::not_supported);
         return;
     }
     operation.initiator = this;
@@ -28,6 +37,10 @@ void Initiator::enqueue(Operation& operation) {
     if (operation_count_++ == 0 && !peer_.is_established()) peer_.handshake.begin();
     peer_.monitor.take_interest();
     peer_.wake();
+}
+
+bool Initiator::lacks_atomics_for(const Operation& operation) const {
+    return operation.is_atomic() && peer_.is_established() && !(peer_.is_extended() && peer_.terms().atomics);
 }
 
 void Initiator::set_backlog(Operation& operation, Bytes backlog) {
@@ -72,12 +85,13 @@ bool Initiator::begin(Operation& operation) {
     const Bytes size = operation.memory.size();
     const bool can_slice = peer_.is_extended() && peer_.terms().slicing && peer_.terms().transfers > 0;
     const bool must_slice =
-        size > Bytes{RY_MTU_BYTES} || order.offset > Bytes{std::numeric_limits<std::uint32_t>::max()};
+        !operation.is_atomic() &&
+        (size > Bytes{RY_MTU_BYTES} || order.offset > Bytes{std::numeric_limits<std::uint32_t>::max()});
     if (order.to.incarnation != Incarnation::any && order.to.incarnation != peer_.id().incarnation) {
         operation.cancel(Errc::peer_restarted);
         return true;
     }
-    if (must_slice && !can_slice) {
+    if ((must_slice && !can_slice) || lacks_atomics_for(operation)) {
         operation.cancel(Errc::not_supported);
         return true;
     }
@@ -87,16 +101,14 @@ bool Initiator::begin(Operation& operation) {
     leave(operation);
     operation.peer = peer_.id();
     if (must_slice || (can_slice && selection::worth_slicing(fit.views, size))) {
-        Slicing& slicing = operation.slicing;
-        wire::Opening{size.count(), order.offset.count()}.encode(slicing.opening.data());
-        slicing.opening_segment = {slicing.opening.data(), slicing.opening.size(), nullptr};
+        operation.parameters.set(wire::Opening{size.count(), order.offset.count()});
         const Kind kind = operation.is_put() ? Kind::open_put : Kind::open_get;
         opens_.push_back(core.requests.make(core, *this, &operation, kind, Bytes{}, Bytes{}));
         return true;
     }
     set_backlog(operation, {});
-    Request& request = core.requests.make(core, *this, &operation, operation.is_put() ? Kind::put : Kind::get,
-                                          Bytes{}, size);
+    Request& request =
+        core.requests.make(core, *this, &operation, kind_of_whole(order.access), Bytes{}, size);
     ready_.push_back(request);
     return send_ready(request);
 }

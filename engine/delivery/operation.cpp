@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core.hpp"
+#include "engine/memory/word.hpp"
 
 namespace railyard::engine {
 
@@ -11,16 +12,28 @@ Operation::Operation(Core& core, const Owner& owner, const Put& put)
       order{put.to, put.portal, Access::put, put.acknowledged, put.match_bits, put.header_data, put.offset},
       memory{core.regions, put.data},
       core_{core},
-      deadline_{core.timers, this, Calling<&Operation::expire>{}} {}
+      deadline_{core.timers, this, Calling<&Operation::expire>{}},
+      counter_{put.counter} {}
 
 Operation::Operation(Core& core, const Owner& owner, const Get& get)
     : Pending{owner},
       order{get.from, get.portal, Access::get, true, get.match_bits, 0, get.offset},
       memory{core.regions, get.into},
       core_{core},
-      deadline_{core.timers, this, Calling<&Operation::expire>{}} {}
+      deadline_{core.timers, this, Calling<&Operation::expire>{}},
+      counter_{get.counter} {}
 
-void Operation::start(TimePoint submitted, std::optional<Duration> timeout) {
+Operation::Operation(Core& core, const Owner& owner, const Atomic& atomic)
+    : Pending{owner},
+      order{atomic.to,         atomic.portal,      Access::atomic, true,
+            atomic.match_bits, atomic.header_data, atomic.offset},
+      memory{core.regions, atomic.operand_from},
+      core_{core},
+      deadline_{core.timers, this, Calling<&Operation::expire>{}},
+      counter_{atomic.counter},
+      update_{{atomic.op, atomic.offset.count(), atomic.operand, atomic.compare}} {}
+
+void Operation::start(TimePoint submitted, std::optional<Duration> timeout, const Trigger& trigger) {
     const Duration allowed = timeout.value_or(core_.config.transaction_timeout);
     // The final event is due by the deadline, and fences take time. With too little, it never leaves.
     const Duration usable = allowed - std::min(core_.fence_time, allowed);
@@ -30,6 +43,22 @@ void Operation::start(TimePoint submitted, std::optional<Duration> timeout) {
         return;
     }
     deadline_.set(expiry);
+    if (trigger.counter) {
+        threshold_.emplace(trigger, core_.timers, this, Calling<&Operation::launch>{});
+    } else {
+        launch();
+    }
+}
+
+void Operation::launch() {
+    threshold_.reset();
+    if (update_) {
+        // Read once, so that all copies of the request are alike.
+        if (!memory.size().is_zero())
+            update_->operand =
+                apply_atomic(word_in(memory.window({}, size())), AtomicOp::read, update_->operand);
+        parameters.set(*update_);
+    }
     core_.peers.route(*this);
 }
 
@@ -64,8 +93,15 @@ void Operation::request_ended() {
         core_.peers.route(*this);
         return;
     }
+    report(final_event());
+    count_on(counter_, error_ == Errc::none);
+    core_.operations.destroy(*this);
+}
+
+Event Operation::final_event() const {
+    const EventKind transfer_kind = is_put() ? EventKind::put_done : EventKind::get_done;
     const Outcome failure = may_have_effect_ ? Outcome::unknown : Outcome::not_carried_out;
-    report({.kind = is_put() ? EventKind::put_done : EventKind::get_done,
+    return {.kind = update_ ? EventKind::atomic_done : transfer_kind,
             .outcome = error_ == Errc::none ? Outcome::done : failure,
             .error = error_,
             .portal = order.portal,
@@ -74,8 +110,8 @@ void Operation::request_ended() {
             .header_data = order.header_data,
             .offset = order.offset,
             .length = length_,
-            .requested = memory.size()});
-    core_.operations.destroy(*this);
+            .requested = size(),
+            .old_value = update_ ? AtomicValue{update_->operand.type(), old_bits_} : AtomicValue{}};
 }
 
 }  // namespace railyard::engine

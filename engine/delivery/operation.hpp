@@ -1,11 +1,13 @@
-// A user's PUT or GET, from its submission to its one final event.
+// A user's PUT, GET or atomic, from its submission to its one final event.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "engine/base/client.hpp"
 #include "engine/base/timer.hpp"
+#include "engine/counters/tally.hpp"
 #include "engine/delivery/request.hpp"
 #include "engine/memory/user_memory.hpp"
 #include "railyard/endpoint.hpp"
@@ -39,8 +41,24 @@ struct Slicing {
     Bytes length;  ///< What the target matched.
     Bytes cut;
     Bytes done;
-    std::array<std::uint8_t, wire::Opening::size> opening{};
-    ry_segment opening_segment{};
+};
+
+/// The payload of an OPEN or an ATOMIC, which the engine writes itself.
+class Parameters {
+public:
+    template <typename Payload>
+    void set(const Payload& payload) {
+        static_assert(Payload::size <= sizeof bytes_);
+        payload.encode(bytes_.data());
+        segment_ = {bytes_.data(), Payload::size, nullptr};
+    }
+    [[nodiscard]] ry_buffer buffer() const {
+        return {&segment_, 0, static_cast<std::uint32_t>(segment_.length)};
+    }
+
+private:
+    std::array<std::uint8_t, wire::Update::size> bytes_{};
+    ry_segment segment_{};
 };
 
 /// Its Link<Queued> is its place in the peer's queue, while it has bytes that are in no request yet.
@@ -48,9 +66,10 @@ class Operation final : public Pending, public Link<>, public Link<OfPeer> {
 public:
     Operation(Core& core, const Owner& owner, const Put& put);
     Operation(Core& core, const Owner& owner, const Get& get);
+    Operation(Core& core, const Owner& owner, const Atomic& atomic);
 
-    /// Sends it on its way to the peer.
-    void start(TimePoint submitted, std::optional<Duration> timeout);
+    /// Sends it on its way to the peer, now or when the trigger says.
+    void start(TimePoint submitted, std::optional<Duration> timeout, const Trigger& trigger);
 
     // Each of these withdraws what is left of it. The event follows once no driver holds its memory.
     void succeed(Bytes length);
@@ -59,25 +78,37 @@ public:
     /// As cancel, except that it starts afresh if nothing of it can have arrived.
     void recall(Errc reason);
 
+    /// What the target says that an atomic found.
+    void note_old_value(std::uint64_t bits) { old_bits_ = bits; }
     void note_possible_effect() { may_have_effect_ = true; }
     /// One of its requests is gone for good.
     void request_ended();
     [[nodiscard]] bool is_put() const { return order.access == Access::put; }
+    [[nodiscard]] bool is_atomic() const { return order.access == Access::atomic; }
+    /// How much of the target's buffer it asks for.
+    [[nodiscard]] Bytes size() const { return update_ ? size_of(update_->operand.type()) : memory.size(); }
 
     const Order order;
-    const UserMemory memory;
-    PeerId peer = order.to;  ///< For its event: by the primary NID, once that is known.
+    const UserMemory memory;  ///< Of an atomic: where its operand is, or none.
+    PeerId peer = order.to;   ///< For its event: by the primary NID, once that is known.
     Initiator* initiator = nullptr;
     List<Request, OfOperation> requests;
     Slicing slicing;
+    Parameters parameters;
     Bytes backlog;  ///< Its share of the initiator's backlog.
 
 private:
+    void launch();
     void expire() { cancel(Errc::timed_out); }
     void end(Errc error);
+    [[nodiscard]] Event final_event() const;
 
     Core& core_;
     Timer deadline_;
+    Counter counter_;
+    std::optional<Threshold> threshold_;  ///< While it waits for its trigger.
+    std::optional<wire::Update> update_;
+    std::uint64_t old_bits_ = 0;
     Bytes length_;
     Errc error_ = Errc::none;
     bool is_ending_ = false;

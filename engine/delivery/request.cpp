@@ -31,8 +31,7 @@ Request::Request(Core& core, Initiator& initiator, Operation* of_operation, Kind
 
 ry_buffer Request::buffer() const {
     if (operation == nullptr) return {};
-    if (!is_open()) return operation->memory.window(position, length);
-    return {&operation->slicing.opening_segment, 0, wire::Opening::size};
+    return is_question() ? operation->parameters.buffer() : operation->memory.window(position, length);
 }
 
 ry_header& Request::send(Path& by, bool report_now) {
@@ -49,7 +48,7 @@ ry_header& Request::send(Path& by, bool report_now) {
     if (is_plain) {
         describe_plainly(header);
     } else {
-        const bool names_portal = kind == Kind::put || kind == Kind::get || is_open();
+        const bool names_portal = kind == Kind::put || kind == Kind::get || is_question();
         const unsigned flags =
             (report_now || is_copy ? wire::KindWord::now : 0U) | (is_copy ? wire::KindWord::copy : 0U);
         wire::KindWord{kind, static_cast<std::uint8_t>(flags),

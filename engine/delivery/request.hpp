@@ -36,6 +36,8 @@ public:
     [[nodiscard]] bool is_open() const {
         return kind == wire::Kind::open_put || kind == wire::Kind::open_get;
     }
+    /// Its payload is the operation's parameters, and only a RESULT answers it.
+    [[nodiscard]] bool is_question() const { return is_open() || kind == wire::Kind::atomic; }
     [[nodiscard]] bool may_have_left() const { return copies_out_ > 0; }
     [[nodiscard]] bool is_closed() const { return initiator_ == nullptr; }
 

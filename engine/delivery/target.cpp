@@ -43,6 +43,7 @@ ry_verdict Target::request(Path& path, const ry_arrival& arrival, wire::KindWord
         case Kind::slice:
         case Kind::slice_get: return slice(incoming);
         case Kind::close: return close(incoming);
+        case Kind::atomic: return atomic(incoming);
         default: return end_with(incoming, Status::invalid);
     }
 }

@@ -68,6 +68,7 @@ private:
     ry_verdict open(const Incoming& incoming);
     ry_verdict slice(const Incoming& incoming);
     ry_verdict close(const Incoming& incoming);
+    ry_verdict atomic(const Incoming& incoming);
     ry_verdict start(const Incoming& incoming, Delivery& delivery);
     /// On failure, the number has been ended with the reason.
     bool match(const Incoming& incoming, const Demand& demand, Claim& claim);

@@ -4,6 +4,7 @@
 #include "engine/core.hpp"
 #include "engine/delivery/demand.hpp"
 #include "engine/delivery/target.hpp"
+#include "engine/memory/word.hpp"
 #include "wire/buffer.hpp"
 
 namespace railyard::engine {
@@ -18,6 +19,7 @@ bool Target::match(const Incoming& incoming, const Demand& demand, Claim& claim)
         case Match::granted: return true;
         case Match::none: end_with(incoming, Status::no_match); break;
         case Match::too_big: end_with(incoming, Status::too_big); break;
+        case Match::misaligned: end_with(incoming, Status::invalid); break;
         case Match::later:
             ++core.counters.deferred;
             if (deferred_.size() == deferrals_kept) deferred_.erase(deferred_.begin());
@@ -113,6 +115,27 @@ ry_verdict Target::open(const Incoming& incoming) {
     transfers_.push_back(transfer);
     if (length.is_zero()) transfer.end(Errc::none);
     return end_with(incoming, Status::ok, length.count());
+}
+
+/// The old value stays in the number's slot, as the answer to every copy.
+ry_verdict Target::atomic(const Incoming& incoming) {
+    const ry_arrival& arrival = incoming.arrival;
+    const bool is_whole = arrival.header.payload_length == wire::Update::size && arrival.payload != nullptr;
+    const auto update =
+        is_whole ? wire::Update::decode(static_cast<const std::uint8_t*>(arrival.payload)) : std::nullopt;
+    if (!update) return end_with(incoming, Status::invalid);
+    Demand demand = demand_of(arrival.header, peer_, Portal{incoming.word.portal});
+    demand.access = Access::atomic;
+    demand.offset = Bytes{update->offset};
+    demand.length = size_of(update->operand.type());
+
+    Claim claim;
+    if (!match(incoming, demand, claim)) return RY_CONSUMED;
+    const AtomicValue old =
+        apply_atomic(word_in(claim.window()), update->op, update->operand, update->compare);
+    claim.note_old_value(old);
+    claim.settle(Errc::none);
+    return end_with(incoming, Status::ok, old.bits());
 }
 
 Transfer* Target::find_transfer(const ry_header& header) {

@@ -3,16 +3,27 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/counters/tally.hpp"
+#include "engine/memory/word.hpp"
 #include "engine/peers/peer.hpp"
 
 namespace railyard::engine {
+namespace {
+
+EventKind event_for(Access access) {
+    if (access == Access::atomic) return EventKind::atomic_received;
+    return access == Access::put ? EventKind::put_received : EventKind::get_served;
+}
+
+}  // namespace
 
 void Claim::settle(Errc error) {
     Entry& entry = *std::exchange(entry_, nullptr);
     leave<OnEntry>(*this);
     event_.outcome = error == Errc::none ? Outcome::done : Outcome::unknown;
     event_.error = error;
-    entry.report(event_);
+    if (!entry.is_quiet_ || !event_.ok()) entry.report(event_);
+    count_on(entry.counter_, event_.ok());
     entry.end_if_unused();
 }
 
@@ -25,16 +36,17 @@ Entry::Entry(Pool<Entry>& pool, Regions& regions, const Owner& owner, const Post
       ignore_bits_{post.ignore_bits},
       from_{post.from},
       max_size_{post.max_size},
+      counter_{post.counter},
       uses_{post.uses},
       portal_{post.portal},
       access_{post.access},
       placement_{post.placement},
-      truncates_{post.truncate} {}
+      truncates_{post.truncate},
+      is_quiet_{post.quiet} {}
 
 bool Entry::accepts(const Demand& demand) const {
     return demand.portal == portal_ && ((demand.match_bits ^ match_bits_) & ~ignore_bits_) == 0 &&
-           (access_ == Access::put_and_get || access_ == demand.access) &&
-           (!from_ || demand.peer->answers_to(*from_));
+           allows(access_, demand.access) && (!from_ || demand.peer->answers_to(*from_));
 }
 
 std::uint64_t Entry::capacity() const {
@@ -42,14 +54,17 @@ std::uint64_t Entry::capacity() const {
     return std::min(uses_, (memory_.size() - filled_).count() / max_size_->count());
 }
 
-bool Entry::grant(const Demand& demand, Claim& claim) {
-    const Bytes offset = placement_ == Placement::appended ? filled_ : demand.offset;
-    if (offset > memory_.size()) return false;
+Match Entry::grant(const Demand& demand, Claim& claim) {
+    const bool is_atomic = demand.access == Access::atomic;
+    const bool is_appended = placement_ == Placement::appended && !is_atomic;
+    const Bytes offset = is_appended ? filled_ : demand.offset;
+    if (offset > memory_.size()) return Match::too_big;
     const Bytes room = std::min(memory_.size() - offset, max_size_.value_or(memory_.size()));
-    if (demand.length > room && !truncates_) return false;
+    if (demand.length > room && (!truncates_ || is_atomic)) return Match::too_big;
+    if (is_atomic && word_in(memory_.window(offset, demand.length)) == nullptr) return Match::misaligned;
 
     claim.entry_ = this;
-    claim.event_ = {.kind = demand.access == Access::put ? EventKind::put_received : EventKind::get_served,
+    claim.event_ = {.kind = event_for(demand.access),
                     .portal = portal_,
                     .peer = demand.peer->id(),
                     .match_bits = demand.match_bits,
@@ -60,9 +75,9 @@ bool Entry::grant(const Demand& demand, Claim& claim) {
     claims_.push_back(claim);
 
     if (uses_ != Post::unlimited) --uses_;
-    if (placement_ == Placement::appended) filled_ += claim.length();
+    if (is_appended) filled_ += claim.length();
     if (uses_ == 0 || (max_size_ && memory_.size() - filled_ < *max_size_)) leave(*this);
-    return true;
+    return Match::granted;
 }
 
 void Entry::cancel(Errc reason) {

@@ -27,6 +27,14 @@ struct Demand {
     Bytes length{};
 };
 
+enum class Match : std::uint8_t {
+    granted,
+    none,
+    too_big,
+    misaligned,  ///< An atomic's word is not aligned in memory, or lies in two segments.
+    later,       ///< The portal is lazy, or the buffer's owner is behind with its events.
+};
+
 /// The range of a posted buffer that one operation has matched. The buffer outlasts its claims.
 class Claim : public Link<OnEntry> {
 public:
@@ -44,6 +52,7 @@ public:
     [[nodiscard]] ry_buffer window(Bytes position, Bytes size) const;
     [[nodiscard]] ry_buffer window() const { return window({}, length()); }
 
+    void note_old_value(AtomicValue value) { event_.old_value = value; }
     /// Gives the range back to the user, with its event. No driver may hold any of it.
     void settle(Errc error);
 
@@ -65,8 +74,8 @@ public:
     /// About how many more operations it can take.
     [[nodiscard]] std::uint64_t capacity() const;
 
-    /// Commits a range to an operation that it accepts. False if that does not fit.
-    [[nodiscard]] bool grant(const Demand& demand, Claim& claim);
+    /// Commits a range to an operation that it accepts, if that fits.
+    [[nodiscard]] Match grant(const Demand& demand, Claim& claim);
 
     void cancel(Errc reason) override;
 
@@ -82,12 +91,14 @@ private:
     std::uint64_t ignore_bits_;
     std::optional<PeerId> from_;
     std::optional<Bytes> max_size_;
+    Counter counter_;
     std::uint64_t uses_;
     Bytes filled_;
     Portal portal_;
     Access access_;
     Placement placement_;
     bool truncates_;
+    bool is_quiet_;
     bool is_revoking_ = false;
     Errc cancelled_ = Errc::none;
     List<Claim, OnEntry> claims_;

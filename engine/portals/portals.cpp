@@ -37,13 +37,13 @@ Match Portals::match(const Demand& demand, Claim& claim) {
     Entry* const wild = first_to_accept(wild_[portal], demand);
     if (entry == nullptr || (wild != nullptr && wild->rank() < entry->rank())) entry = wild;
 
-    if (entry == nullptr) return lazy_[portal] && demand.access == Access::put ? Match::later : Match::none;
+    if (entry == nullptr) return lazy_[portal] && demand.access != Access::get ? Match::later : Match::none;
     if (!entry->client().has_room()) {
         move_to(behind_, *entry);
         catch_up_timer_.set_by(now_ + catch_up_interval);
         return Match::later;
     }
-    return entry->grant(demand, claim) ? Match::granted : Match::too_big;
+    return entry->grant(demand, claim);
 }
 
 void Portals::look_for_room() {

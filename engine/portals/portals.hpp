@@ -11,13 +11,6 @@
 
 namespace railyard::engine {
 
-enum class Match : std::uint8_t {
-    granted,
-    none,
-    too_big,
-    later,  ///< The portal is lazy, or the buffer's owner is behind with its events.
-};
-
 class Portals {
 public:
     Portals(Regions& regions, TimerQueue& timers, const TimePoint& now)

@@ -5,6 +5,7 @@
 
 #include <stdexcept>
 
+#include "engine/runtime/arguments.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace railyard {
@@ -112,11 +113,7 @@ Result<PeerId> Node::add_peer(std::string_view address) {
 }
 
 Result<void> Node::set_lazy(Portal portal, bool lazy) {
-    const auto number = static_cast<unsigned>(portal);
-    if (number == 0 || number >= wire::portal_count) {
-        return Error{Errc::invalid_argument, fmt::format("there is no portal {} for users", number),
-                     "use one of 1 to 63"};
-    }
+    if (auto fault = engine::fault_in(portal)) return *std::move(fault);
     runtime_->call([&](Engine& engine) { engine.core().portals.set_lazy(portal, lazy); });
     return {};
 }

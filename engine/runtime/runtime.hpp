@@ -21,6 +21,7 @@ namespace railyard::engine {
 struct AlarmCall {
     Duration delay;
     std::uint64_t user;
+    Trigger trigger{};  ///< If there is one, `delay` is how long it is awaited.
 };
 
 class Runtime final : private Submissions {
@@ -36,7 +37,7 @@ public:
 
     [[nodiscard]] std::shared_ptr<Mailbox> open(EventHandler handler, const EndpointOptions& options);
     void close(Mailbox& mailbox);
-    /// For a Put, a Get, a Post or an AlarmCall.
+    /// For a Put, a Get, an Atomic, a Post or an AlarmCall.
     template <typename Call>
     Result<Ticket> submit(Mailbox& mailbox, Call call);
     void cancel(Mailbox& mailbox, Ticket ticket);
@@ -66,7 +67,7 @@ private:
         Mailbox* mailbox;
         Ticket ticket;
         TimePoint submitted;
-        std::variant<Put, Get, Post, AlarmCall, Cancel> call;
+        std::variant<Put, Get, Atomic, Post, AlarmCall, Cancel> call;
     };
     /// A thread that waits for the loop to do something, or to be free.
     struct Waiter : Link<> {
@@ -77,6 +78,7 @@ private:
     void carry_out() override;
     void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Put& put);
     void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Get& get);
+    void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Atomic& atomic);
     void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Post& post);
     void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const AlarmCall& alarm);
     static void carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, Cancel cancel);

@@ -1,7 +1,7 @@
 // The user's calls: carried out at once on the loop, and queued for it from any other thread.
 #include <algorithm>
 
-#include "engine/base/alarm.hpp"
+#include "engine/runtime/alarm.hpp"
 #include "engine/runtime/runtime.hpp"
 
 namespace railyard::engine {
@@ -51,6 +51,7 @@ Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) {
 
 template Result<Ticket> Runtime::submit(Mailbox&, Put);
 template Result<Ticket> Runtime::submit(Mailbox&, Get);
+template Result<Ticket> Runtime::submit(Mailbox&, Atomic);
 template Result<Ticket> Runtime::submit(Mailbox&, Post);
 template Result<Ticket> Runtime::submit(Mailbox&, AlarmCall);
 
@@ -90,12 +91,20 @@ void Runtime::carry_out() {
 
 void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Put& put) {
     Core& core = engine_.core();
-    core.operations.make(core, Owner{mailbox, ticket, put.user}, put).start(submitted, put.timeout);
+    core.operations.make(core, Owner{mailbox, ticket, put.user}, put)
+        .start(submitted, put.timeout, put.trigger);
 }
 
 void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Get& get) {
     Core& core = engine_.core();
-    core.operations.make(core, Owner{mailbox, ticket, get.user}, get).start(submitted, get.timeout);
+    core.operations.make(core, Owner{mailbox, ticket, get.user}, get)
+        .start(submitted, get.timeout, get.trigger);
+}
+
+void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const Atomic& atomic) {
+    Core& core = engine_.core();
+    core.operations.make(core, Owner{mailbox, ticket, atomic.user}, atomic)
+        .start(submitted, atomic.timeout, atomic.trigger);
 }
 
 void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint /*submitted*/, const Post& post) {
@@ -103,7 +112,8 @@ void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint /*submitted*/
 }
 
 void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint submitted, const AlarmCall& alarm) {
-    Alarm::start({mailbox, ticket, alarm.user}, engine_.core().timers, after(submitted, alarm.delay));
+    Alarm::start({mailbox, ticket, alarm.user}, engine_.core().timers, after(submitted, alarm.delay),
+                 alarm.trigger);
 }
 
 void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint /*submitted*/, Cancel /*cancel*/) {

@@ -8,6 +8,8 @@
 #include <optional>
 
 #include "railyard/address.hpp"
+#include "railyard/atomic.hpp"
+#include "railyard/counter.hpp"
 #include "railyard/error.hpp"
 #include "railyard/event.hpp"
 #include "railyard/memory.hpp"
@@ -31,6 +33,8 @@ struct Put {
     std::optional<Duration> timeout{};  ///< From now to the deadline. By default, the node's.
     /// False: towards a kernel peer, ask for no ACK and count as done once sent. No effect otherwise.
     bool acknowledged = true;
+    Counter counter{};  ///< Counts its ending.
+    Trigger trigger{};  ///< Starts it. Until then, `data` may still be written.
     std::uint64_t user = 0;
 };
 
@@ -42,10 +46,36 @@ struct Get {
     Buffer into{};
     Bytes offset{};
     std::optional<Duration> timeout{};
+    Counter counter{};
+    Trigger trigger{};
     std::uint64_t user = 0;
 };
 
-enum class Access : std::uint8_t { put = 1, get = 2, put_and_get = 3 };
+/// Updates one word of a buffer that the peer has posted with Access::atomic. Its event has the old value, so
+/// this is atomic, fetch-atomic and swap in one. For Railyard peers only.
+struct Atomic {
+    PeerId to{};
+    Portal portal{};
+    std::uint64_t match_bits = 0;
+    Bytes offset{};  ///< Of the word, whatever the buffer's placement. A multiple of the word's size.
+    AtomicOp op = AtomicOp::sum;
+    AtomicValue operand{};  ///< Its type is the word's.
+    AtomicValue compare{};  ///< For compare_and_swap.
+    /// For a triggered atomic: a word that is read when it starts, in place of the value of `operand`.
+    ConstBuffer operand_from{};
+    std::uint64_t header_data = 0;
+    std::optional<Duration> timeout{};
+    Counter counter{};
+    Trigger trigger{};
+    std::uint64_t user = 0;
+};
+
+enum class Access : std::uint8_t { put = 1, get = 2, put_and_get = 3, atomic = 4 };
+
+[[nodiscard]] constexpr Access operator|(Access left, Access right) {
+    return static_cast<Access>(static_cast<unsigned>(left) | static_cast<unsigned>(right));
+}
+[[nodiscard]] constexpr bool allows(Access offered, Access wanted) { return (offered | wanted) == offered; }
 
 enum class Placement : std::uint8_t {
     appended,       ///< Each operation gets the bytes after those of the one before.
@@ -69,6 +99,8 @@ struct Post {
     std::optional<Bytes> max_size{};
     bool truncate = false;  ///< Shorten an operation that does not fit, instead of refusing it.
     bool at_front = false;  ///< Match before the buffers that are posted already.
+    bool quiet = false;     ///< No event for a use that succeeds.
+    Counter counter{};      ///< Counts each use, as it ends.
     std::uint64_t user = 0;
 };
 
@@ -95,9 +127,12 @@ public:
 
     Result<Ticket> put(Put put);
     Result<Ticket> get(Get get);
+    Result<Ticket> atomic(Atomic atomic);
     Result<Ticket> post(Post post);
     /// An event after `delay`, on the node's clock.
     Result<Ticket> alarm(Duration delay, std::uint64_t user = 0);
+    /// An event once the counter has reached the threshold; or a failed one, after `timeout`.
+    Result<Ticket> alarm(Trigger trigger, Duration timeout, std::uint64_t user = 0);
     /// Brings the final event about soon, without the peer's help. Harmless if it has come already.
     void cancel(Ticket ticket);
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "railyard/address.hpp"
+#include "railyard/atomic.hpp"
 #include "railyard/error.hpp"
 #include "railyard/units.hpp"
 
@@ -17,13 +18,15 @@ enum class Portal : std::uint8_t {};
 enum class Ticket : std::uint64_t { none = 0 };
 
 enum class EventKind : std::uint8_t {
-    put_done,      ///< The final event of a put.
-    get_done,      ///< The final event of a get.
-    alarm,         ///< The final event of an alarm.
-    put_received,  ///< A peer has written a range of a posted buffer.
-    get_served,    ///< A peer has finished with a range of a posted buffer that it asked to read.
-    unlinked,      ///< The final event of a posted buffer: it is used up (no error) or was cancelled.
-    peer_ended,    ///< That incarnation of a Railyard peer is over. Every endpoint is told.
+    put_done,         ///< The final event of a put.
+    get_done,         ///< The final event of a get.
+    alarm,            ///< The final event of an alarm.
+    put_received,     ///< A peer has written a range of a posted buffer.
+    get_served,       ///< A peer has finished with a range of a posted buffer that it asked to read.
+    unlinked,         ///< The final event of a posted buffer: it is used up (no error) or was cancelled.
+    peer_ended,       ///< That incarnation of a Railyard peer is over. Every endpoint is told.
+    atomic_done,      ///< The final event of an atomic.
+    atomic_received,  ///< A peer has updated a word of a posted buffer.
 };
 
 enum class Outcome : std::uint8_t {
@@ -45,12 +48,13 @@ struct Event {
     Bytes offset{};  ///< Where the range starts in the posted buffer; at the initiator, as it was asked.
     Bytes length{};  ///< Bytes moved: less than `requested` if the target truncated.
     Bytes requested{};
+    AtomicValue old_value{};  ///< What the word held just before an atomic that is done, at either end.
 
     [[nodiscard]] bool ok() const { return outcome == Outcome::done; }
     /// Nothing more follows for this ticket, and its memory is the user's again.
     [[nodiscard]] bool is_final() const {
         return kind != EventKind::put_received && kind != EventKind::get_served &&
-               kind != EventKind::peer_ended;
+               kind != EventKind::atomic_received && kind != EventKind::peer_ended;
     }
 };
 

@@ -76,6 +76,7 @@ public:
     Result<void> set_lazy(Portal portal, bool lazy = true);
 
     [[nodiscard]] Result<Region> register_memory(std::span<std::byte> memory);
+    [[nodiscard]] Counter make_counter();
 
     /// Asks a peer for its NIDs, and waits for the answer. Not from a handler.
     Result<PingReply> ping(const PeerId& peer, Duration timeout);

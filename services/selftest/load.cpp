@@ -69,6 +69,8 @@ void Load::handle(const Event& event) {
         case EventKind::peer_ended:
             if (event.peer.incarnation == server_.incarnation) fail_all(event.error);
             return;
+        case EventKind::atomic_done:
+        case EventKind::atomic_received:
         case EventKind::get_served:
         case EventKind::unlinked: return;
     }

@@ -116,6 +116,8 @@ void Session::handle(const Event& event) {
             if (event.error != Errc::none) return fail(broken(setup_.peer_name, Errc::shut_down));
             if (event.kind == EventKind::alarm) on_tick();
             break;
+        case EventKind::atomic_done:
+        case EventKind::atomic_received:
         case EventKind::get_done:
         case EventKind::get_served: break;
     }
