@@ -1,10 +1,10 @@
 # A library of its own, so that it is optimised like the engine while the tests that use it are not.
 railyard_room(sim
   SOURCES
-    checker/checker.cpp checker/memory.cpp
+    checker/checker.cpp checker/memory.cpp checker/words.cpp
     driver/connection.cpp driver/custody.cpp driver/driver.cpp driver/frame.cpp driver/interface.cpp
     driver/link.cpp
-    random/faults.cpp random/run.cpp random/site.cpp random/workload.cpp
+    random/faults.cpp random/run.cpp random/site.cpp random/workload.cpp random/workload_atomics.cpp
     world/network.cpp world/world.cpp
     flow.cpp host.cpp process.cpp simulation.cpp
   LINKS railyard_engine fmt::fmt)

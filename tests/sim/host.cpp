@@ -35,6 +35,9 @@ std::string name_of_host(unsigned number) {
     return number <= 26 ? std::string(1, static_cast<char>('a' + number - 1)) : fmt::format("host{}", number);
 }
 
+Counter counter_of(const Count* count) { return count != nullptr ? count->counter : Counter{}; }
+Trigger trigger_of(const Request& request) { return {counter_of(request.after), request.threshold}; }
+
 }  // namespace
 
 Host::Host(Network& network, Checker& checker, unsigned number, HostSpec spec)
@@ -135,6 +138,8 @@ Operation& Host::submit(bool is_put, const Host& target, const Request& request)
                                                            .header_data = operation.id,
                                                            .timeout = request.timeout,
                                                            .acknowledged = request.acknowledged,
+                                                           .counter = counter_of(request.count),
+                                                           .trigger = trigger_of(request),
                                                            .user = operation.id})
                                          : endpoint().get({.from = peer,
                                                            .portal = request.portal,
@@ -142,8 +147,42 @@ Operation& Host::submit(bool is_put, const Host& target, const Request& request)
                                                            .into = memory,
                                                            .offset = request.offset,
                                                            .timeout = request.timeout,
+                                                           .counter = counter_of(request.count),
+                                                           .trigger = trigger_of(request),
                                                            .user = operation.id}));
     return operation;
+}
+
+Operation& Host::atomic(const Host& to, const Update& update, Request request) {
+    request.size = size_of(update.operand.type());
+    request.acknowledged = true;
+    Operation& operation = checker_.add_operation(*life_, process_.node(), to, true, request);
+    operation.update = update;
+    world_.trace("{} submits #{}: atomic {} of type {} to {}, at {}, match {:x}, timeout {} us", name_,
+                 operation.id, static_cast<int>(update.op), static_cast<int>(update.operand.type()),
+                 to.name(), request.offset.count(), request.match_bits, request.timeout / 1us);
+    checker_.submitted(operation, endpoint().atomic({.to = operation.addressee,
+                                                     .portal = request.portal,
+                                                     .match_bits = request.match_bits,
+                                                     .offset = request.offset,
+                                                     .op = update.op,
+                                                     .operand = update.operand,
+                                                     .compare = update.compare,
+                                                     .header_data = operation.id,
+                                                     .timeout = request.timeout,
+                                                     .counter = counter_of(request.count),
+                                                     .trigger = trigger_of(request),
+                                                     .user = operation.id}));
+    return operation;
+}
+
+Count& Host::make_count() { return checker_.add_count(*life_, process_.node()); }
+
+void Host::add(Count& count, std::uint64_t successes) {
+    world_.trace("{} adds {} to a counter", name_, successes);
+    count.successes.insert(count.successes.end(), successes, world_.now());
+    count.counter.add(successes);
+    process_.wake();
 }
 
 Posted& Host::post(const Offer& offer) {
@@ -161,6 +200,7 @@ Posted& Host::post(const Offer& offer) {
                                                 .max_size = offer.max_size,
                                                 .truncate = offer.truncate,
                                                 .at_front = offer.at_front,
+                                                .counter = counter_of(offer.count),
                                                 .user = posted.id}));
     return posted;
 }

@@ -41,6 +41,10 @@ public:
     // The user. Each record lives as long as the simulation.
     Operation& put(const Host& to, const Request& request = {});
     Operation& get(const Host& from, const Request& request = {});
+    /// The request's size is not used.
+    Operation& atomic(const Host& to, const Update& update, Request request = {});
+    Count& make_count();
+    void add(Count& count, std::uint64_t successes);
     Posted& post(const Offer& offer = {});
     Work& alarm(Duration delay);
     void cancel(Work& work);
@@ -68,6 +72,7 @@ public:
     [[nodiscard]] const Driver& driver() const { return driver_; }
     [[nodiscard]] const DriverStatistics& statistics() const { return driver_.statistics(); }
     [[nodiscard]] bool is_running() const { return life_ != nullptr && !life_->ended; }
+    [[nodiscard]] bool is_frozen() const { return process_.is_frozen(); }
     [[nodiscard]] bool is_closing() const { return life_->last_closed == TimePoint::max(); }
     /// The current one, or the last.
     [[nodiscard]] const Life& life() const { return *life_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tests/sim/checker/words.hpp"
 #include "tests/sim/host.hpp"
 
 namespace railyard::sim {
@@ -33,6 +34,34 @@ bool could_be(const Operation& get, const Life& target, const Event& served) {
     return !get.is_put && get.target == target.host && get.request.portal == served.portal &&
            get.request.match_bits == served.match_bits && get.request.size == served.requested &&
            names(served.peer, *get.owner);
+}
+
+EventKind final_kind(const Operation& operation) {
+    if (operation.update) return EventKind::atomic_done;
+    return operation.is_put ? EventKind::put_done : EventKind::get_done;
+}
+
+void note(Count* count, const Event& event, TimePoint now) {
+    if (count == nullptr) return;
+    if (event.ok()) {
+        count->successes.push_back(now);
+    } else {
+        ++count->failures;
+    }
+}
+
+/// By the node's own counter, since its user may be behind with the events.
+bool may_have_started(const Request& request) {
+    return request.after == nullptr || request.after->counter.successes() >= request.threshold;
+}
+
+/// Whether its trigger, if it has one, left it half of its time.
+bool started_in_time(const Operation& operation) {
+    const Request& request = operation.request;
+    if (request.after == nullptr || request.threshold == 0) return true;
+    const std::vector<TimePoint>& times = request.after->successes;
+    return times.size() >= request.threshold &&
+           times[request.threshold - 1] <= operation.submitted + request.timeout / 2;
 }
 
 }  // namespace
@@ -77,7 +106,12 @@ Posted& Checker::add_posted(Life& owner, Node& node, const Offer& offer) {
     Posted& posted = add(posted_, owner);
     posted.offer = offer;
     posted.memory = std::make_unique<Memory>(offer.size, offer.shape, posted.content, node);
+    if (offer.access == Access::atomic) posted.words = posted.memory->bytes();
     return posted;
+}
+
+Count& Checker::add_count(const Life& owner, Node& node) {
+    return counts_.emplace_back(Count{.owner = &owner, .counter = node.make_counter()});
 }
 
 Work& Checker::add_alarm(Life& owner, Duration delay) {
@@ -154,8 +188,10 @@ void Checker::on_final(Operation& operation, const Event& event) {
             operation, "ended after its deadline");
     require(event.ok() || is_justified(operation, event), operation, "failed for no good reason");
     if (operation.ticket != Ticket::none) {
-        require(event.kind == (operation.is_put ? EventKind::put_done : EventKind::get_done) &&
-                    event.requested == size && event.length <= size,
+        note(operation.request.count, event, world_.now());
+        require(event.outcome == Outcome::not_carried_out || may_have_started(operation.request), operation,
+                "started before its trigger");
+        require(event.kind == final_kind(operation) && event.requested == size && event.length <= size,
                 operation, "has a final event of the wrong kind or size");
     }
     if (event.ok() && operation.target->is_running() &&
@@ -178,8 +214,9 @@ bool Checker::is_justified(const Operation& operation, const Event& event) const
         std::max(target.life().last_closed, target.life().last_withdrawal) < operation.submitted;
     switch (event.error) {
         case Errc::timed_out:
-            return !is_sure && world_.now() + earliest_timeout + life.host->driver().spec().fence_time >=
-                                   operation.submitted + request.timeout;
+            return !(is_sure && started_in_time(operation)) &&
+                   world_.now() + earliest_timeout + life.host->driver().spec().fence_time >=
+                       operation.submitted + request.timeout;
         case Errc::cancelled: return operation.cancelled || life.last_closed >= operation.submitted;
         case Errc::shut_down: return life.ended || life.last_closed >= operation.submitted;
         case Errc::queue_full:
@@ -193,7 +230,9 @@ bool Checker::is_justified(const Operation& operation, const Event& event) const
         case Errc::buffer_gone:
             return has_lost_its_target(operation) ||
                    std::max(target.life().last_closed, target.life().last_withdrawal) >= operation.submitted;
-        case Errc::not_supported: return is_plain(operation) && event.outcome == Outcome::not_carried_out;
+        case Errc::not_supported:
+            return (is_plain(operation) || (operation.update && !target.spec().limits.offers_atomics)) &&
+                   event.outcome == Outcome::not_carried_out;
         case Errc::abandoned: return is_plain(operation);
         case Errc::peer_refused: return has_lost_its_target(operation) || target.config().dial_only;
         case Errc::peer_restarted: return has_lost_its_target(operation);
@@ -223,6 +262,9 @@ void Checker::on_final(Posted& posted, const Event& event) {
     require(event.kind == EventKind::unlinked, posted, "has a final event of the wrong kind");
     require(event.ok() || posted.cancelled || life.ended || life.last_closed >= posted.submitted, posted,
             "was unlinked for no good reason");
+    if (posted.words.empty()) return;
+    require(posted.memory->bytes() == posted.words, posted, "does not hold what its atomics add up to");
+    posted.memory->restore(posted.memory->whole());
 }
 
 void Checker::on_final(Alarm& alarm, const Event& event) {
@@ -234,6 +276,7 @@ void Checker::on_final(Alarm& alarm, const Event& event) {
 
 void Checker::on_range(Posted& posted, const Event& event) {
     posted.events.push_back(event);
+    note(posted.offer.count, event, world_.now());
     require(posted.events.size() <= posted.offer.uses, posted, "was used more often than it allows");
     const Bytes size = posted.offer.size;
     require(
@@ -249,17 +292,21 @@ void Checker::on_range(Posted& posted, const Event& event) {
         posted, "has an event for a range that the driver still holds");
     if (event.kind == EventKind::put_received) {
         on_put_received(posted, event, range);
+    } else if (event.kind == EventKind::atomic_received) {
+        on_atomic_received(posted, event, range);
     } else {
         servings_.emplace(event.match_bits,
                           Serving{posted.owner, event, Memory::digest(posted.content, range)});
     }
 }
 
-void Checker::on_put_received(Posted& posted, const Event& event, Memory::Range range) {
+Operation* Checker::on_arrival(Posted& posted, const Event& event) {
     const auto found = by_id_.find(event.header_data);
     Operation* const* put = found == by_id_.end() ? nullptr : std::get_if<Operation*>(&found->second);
-    require(put != nullptr && (*put)->is_put, posted, "received a PUT that nobody made");
-    if (put == nullptr) return;
+    require(put != nullptr && (*put)->is_put &&
+                (*put)->update.has_value() == (event.kind == EventKind::atomic_received),
+            posted, "received a PUT or an atomic that nobody made");
+    if (put == nullptr) return nullptr;
     Operation& operation = **put;
     const Request& request = operation.request;
     operation.target_events.push_back(event);
@@ -269,9 +316,31 @@ void Checker::on_put_received(Posted& posted, const Event& event, Memory::Range 
             operation, "is described wrongly to its target");
     require(posted.owner->host == operation.target && names(operation.addressee, *posted.owner), operation,
             "reached another node than it was meant for");
-    require(!event.ok() || posted.memory->has(range, operation.content), operation,
-            "arrived with the wrong bytes");
+    require(may_have_started(request), operation, "arrived before its trigger");
+    return &operation;
+}
+
+void Checker::on_put_received(Posted& posted, const Event& event, Memory::Range range) {
+    const Operation* put = on_arrival(posted, event);
+    if (put == nullptr) return;
+    require(!event.ok() || posted.memory->has(range, put->content), *put, "arrived with the wrong bytes");
     posted.memory->restore(range);
+}
+
+/// Events come in the order of the updates, so replaying them must give each old value, and the final bytes.
+void Checker::on_atomic_received(Posted& posted, const Event& event, Memory::Range range) {
+    const Operation* atomic = on_arrival(posted, event);
+    if (atomic == nullptr || !atomic->update) return;
+    const Request& request = atomic->request;
+    const std::span<const std::byte> word = posted.memory->extent(range);
+    const bool is_allowed = !posted.words.empty() && event.ok() && range.offset == request.offset &&
+                            range.length == request.size && word.size() == request.size.count() &&
+                            reinterpret_cast<std::uintptr_t>(word.data()) % word.size() == 0;
+    require(is_allowed, *atomic,
+            "was applied to something other than its own whole, aligned and offered word");
+    if (!is_allowed) return;
+    require(event.old_value == replay(*atomic->update, std::span{posted.words}.subspan(range.offset.count())),
+            *atomic, "found another value than the atomics before it left");
 }
 
 bool Checker::may_be_shared(const Posted& posted, Memory::Range range) const {
@@ -305,6 +374,7 @@ void Checker::audit() {
     for (const auto& [work, memory] : quarantine_) {
         require(memory->is_intact(), *work, "was written after its final event");
     }
+    for (const Count& count : counts_) audit_count(count);
     // Done ones first, since they leave no choice.
     for (const bool is_done : {true, false}) {
         for (const Operation& operation : operations_) {
@@ -320,6 +390,14 @@ void Checker::audit() {
     }
 }
 
+void Checker::audit_count(const Count& count) {
+    const Counter& counter = count.counter;
+    if (counter.successes() == count.successes.size() && counter.failures() == count.failures) return;
+    world_.violation("a counter of {} has {} successes and {} failures, but the events say {} and {}",
+                     count.owner->host->name(), counter.successes(), counter.failures(),
+                     count.successes.size(), count.failures);
+}
+
 void Checker::audit_put(const Operation& put) {
     const Event& ending = put.final_event;
     if (put.owner->was_killed && put.ended >= put.owner->ended) return;
@@ -327,7 +405,8 @@ void Checker::audit_put(const Operation& put) {
         require(put.target_events.empty(), put, "reached its target after all");
     } else if (ending.ok() && (put.request.acknowledged || !is_plain(put))) {
         require(put.target_events.size() == 1 && put.target_events[0].ok() &&
-                    put.target_events[0].length == ending.length,
+                    put.target_events[0].length == ending.length &&
+                    put.target_events[0].old_value == ending.old_value,
                 put, "was not carried out as it says");
     }
 }

@@ -24,6 +24,7 @@ public:
                              const Request& request);
     Posted& add_posted(Life& owner, Node& node, const Offer& offer);
     Work& add_alarm(Life& owner, Duration delay);
+    Count& add_count(const Life& owner, Node& node);
     /// Notes the ticket. A refusal stands for the final event.
     void submitted(Work& work, const Result<Ticket>& ticket);
 
@@ -58,12 +59,16 @@ private:
     void on_final(Posted& posted, const Event& event);
     void on_final(Alarm& alarm, const Event& event);
     void on_range(Posted& posted, const Event& event);
+    /// The PUT or atomic that the event is about, if there is one.
+    Operation* on_arrival(Posted& posted, const Event& event);
+    void on_atomic_received(Posted& posted, const Event& event, Memory::Range range);
     void on_put_received(Posted& posted, const Event& event, Memory::Range range);
     void on_peer_ended(Life& life, const Event& event);
     [[nodiscard]] bool may_be_shared(const Posted& posted, Memory::Range range) const;
     [[nodiscard]] bool is_justified(const Operation& operation, const Event& event) const;
     [[nodiscard]] bool has_lost_its_target(const Operation& operation) const;
     [[nodiscard]] bool may_be_forgotten(const Life& life, const Host& peer) const;
+    void audit_count(const Count& count);
     void audit_put(const Operation& put);
     void audit_get(const Operation& get);
     void require(bool condition, const Work& work, std::string_view otherwise);
@@ -73,6 +78,7 @@ private:
     std::deque<Operation> operations_;
     std::deque<Posted> posted_;
     std::deque<Alarm> alarms_;
+    std::deque<Count> counts_;
     std::map<std::uint64_t, std::variant<Operation*, Posted*, Alarm*>> by_id_;
     std::size_t pending_operations_ = 0;
     std::multimap<std::uint64_t, Serving> servings_;                     // By match bits.

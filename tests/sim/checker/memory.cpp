@@ -115,6 +115,14 @@ std::span<const std::byte> Memory::extent(Range range) const {
     return {block_.get() + place_of(range.offset.count()), block_.get() + place_of(last) + 1};
 }
 
+std::vector<std::byte> Memory::bytes() const {
+    std::vector<std::byte> all;
+    for_each_part(whole(), [&](std::span<std::byte> part, std::uint64_t) {
+        all.insert(all.end(), part.begin(), part.end());
+    });
+    return all;
+}
+
 bool Memory::has(Range range, Content content) const {
     bool is_equal = true;
     for_each_part(range, [&](std::span<std::byte> part, std::uint64_t position) {

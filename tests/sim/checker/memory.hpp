@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "railyard/node.hpp"
 
@@ -35,6 +36,7 @@ public:
     [[nodiscard]] std::span<const std::byte> extent(Range range) const;
     void end_registration() { region_.reset(); }
 
+    [[nodiscard]] std::vector<std::byte> bytes() const;
     /// Whether the range has the start of `content`.
     [[nodiscard]] bool has(Range range, Content content) const;
     /// Whether it has its own content throughout, and its guards are whole.

@@ -29,6 +29,21 @@ struct Life {
     std::vector<Event> peer_ends{};
 };
 
+/// A user's counter, and what the events say that it must have counted.
+struct Count {
+    const Life* owner = nullptr;
+    Counter counter{};
+    std::vector<TimePoint> successes{};  ///< When the user heard of each.
+    std::uint64_t failures = 0;
+};
+
+/// What an atomic does, as in railyard::Atomic.
+struct Update {
+    AtomicOp op = AtomicOp::sum;
+    AtomicValue operand = AtomicValue::u64(1);
+    AtomicValue compare{};
+};
+
 /// A PUT or a GET, as in railyard::Put, but with memory that the simulation provides.
 struct Request {
     Bytes size = 4_KiB;
@@ -41,6 +56,9 @@ struct Request {
     std::optional<PeerId> peer{};  ///< Another name for the target than its first NID.
     /// There is a buffer for it and time enough, so the checker takes no refusal or timeout.
     bool is_sure = false;
+    Count* count = nullptr;
+    const Count* after = nullptr;  ///< With `threshold`, its trigger.
+    std::uint64_t threshold = 0;
 };
 
 /// A buffer to post, as in railyard::Post.
@@ -57,6 +75,7 @@ struct Offer {
     bool truncate = false;
     bool at_front = false;
     Shape shape{};
+    Count* count = nullptr;
 };
 
 /// Anything that has a ticket.
@@ -83,6 +102,7 @@ struct Work {
 
 struct Operation : Work {
     bool is_put = true;
+    std::optional<Update> update{};  ///< Makes a PUT an atomic.
     Request request{};
     const Host* target = nullptr;
     PeerId addressee{};
@@ -95,6 +115,8 @@ struct Operation : Work {
 struct Posted : Work {
     Offer offer{};
     std::vector<Event> events{};  ///< All but the final one.
+    /// If it allows atomics, and then nothing else: what they must have made of it.
+    std::vector<std::byte> words{};
 };
 
 }  // namespace railyard::sim

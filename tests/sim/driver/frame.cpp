@@ -12,11 +12,11 @@ struct KindFacts {
 };
 
 constexpr std::array<KindFacts, static_cast<std::size_t>(Kind::unknown) + 1> kinds{{
-    {"ping"},          {"push"},        {"plain PUT"},         {"plain GET"},      {"plain ACK"},
-    {"plain REPLY"},   {"PUT", 0x01},   {"OPEN_PUT", 0x02},    {"OPEN_GET", 0x03}, {"SLICE", 0x04},
-    {"CLOSE", 0x05},   {"GET", 0x11},   {"SLICE_GET", 0x12},   {"DATA", 0x21},     {"PROGRESS", 0x31},
-    {"RESULT", 0x32},  {"PROBE", 0x33}, {"PROBE_REPLY", 0x34}, {"NOTICE", 0x35},   {"RESET", 0x36},
-    {"WELCOME", 0x38}, {"unknown"},
+    {"ping"},           {"push"},          {"plain PUT"},      {"plain GET"},         {"plain ACK"},
+    {"plain REPLY"},    {"PUT", 0x01},     {"OPEN_PUT", 0x02}, {"OPEN_GET", 0x03},    {"SLICE", 0x04},
+    {"CLOSE", 0x05},    {"ATOMIC", 0x06},  {"GET", 0x11},      {"SLICE_GET", 0x12},   {"DATA", 0x21},
+    {"PROGRESS", 0x31}, {"RESULT", 0x32},  {"PROBE", 0x33},    {"PROBE_REPLY", 0x34}, {"NOTICE", 0x35},
+    {"RESET", 0x36},    {"WELCOME", 0x38}, {"unknown"},
 }};
 
 /// `offset` is that of the 72-byte header.

@@ -26,6 +26,7 @@ enum class Kind : std::uint8_t {
     open_get,
     slice,
     close,
+    atomic,
     get,
     slice_get,
     // Extensions: answers and control.

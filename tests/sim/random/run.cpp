@@ -38,6 +38,7 @@ std::map<std::string, std::uint64_t> tally(Simulation& simulation) {
         tally["paths blamed"] += counters.paths_blamed;
         const DriverStatistics& statistics = host.statistics();
         tally["slices sent"] += statistics.sent(Kind::slice) + statistics.sent(Kind::slice_get);
+        tally["atomics sent"] += statistics.sent(Kind::atomic);
         tally["sources fenced"] += statistics.sources_fenced;
         tally["sinks fenced"] += statistics.sinks_fenced;
         tally["fetches served"] += statistics.fetches_served;

@@ -50,6 +50,8 @@ void Workload::step() {
     if (!from.is_running()) return;
 
     const std::uint64_t choice = random_.below(100);
+    if (choice < 7) return contend(*to);
+    if (choice < 11) return relay(from, *to);
     if (choice < 45) return exchange(from, *to, draw_size());
     if (choice < 55) return misfit(from, *to);
     if (choice < 63) return post_late(from, *to);

@@ -27,6 +27,10 @@ private:
     void share_window(Host& from, Host& to);
     void burst(Host& from, Host& to);
     void converse(Host& from, Host& to, unsigned rounds);
+    /// All hosts update a few words of the owner's.
+    void contend(Host& owner, Count* count = nullptr);
+    /// Operations that start when others have been counted.
+    void relay(Host& from, Host& to);
     void inquire(Host& from, const Host& to);
     void cancel_something();
     void post_request_buffer(Host& host);
