@@ -1,4 +1,4 @@
-foreach(example message_receive message_send rpc_client rpc_server)
+foreach(example message_receive message_send rpc_client rpc_server ticket_lock tree_reduce)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE railyard::railyard)
   # Beside bin/, so that they find the plugins in ../lib/railyard.

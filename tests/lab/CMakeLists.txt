@@ -3,9 +3,11 @@ railyard_test(huge_message LABEL lab
   LINKS railyard_services railyard_test_support
   NEEDS railyard-socket)
 
-add_executable(mesh_node mesh_node.cpp)
-target_link_libraries(mesh_node PRIVATE railyard::railyard)
-set_target_properties(mesh_node PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+foreach(program adder mesh_node)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE railyard::railyard)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
 
 # Each Python test is a test of its own for ctest, in namespaces of its own.
 file(GLOB scripts CONFIGURE_DEPENDS *_test.py)
