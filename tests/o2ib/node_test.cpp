@@ -9,6 +9,7 @@
 
 #include "railyard/railyard.hpp"
 #include "tests/o2ib/driver.hpp"
+#include "tests/support/adding.hpp"
 #include "tests/support/network.hpp"
 
 namespace railyard::test {
@@ -335,6 +336,21 @@ TEST(Failover, RemoteCarrierLoss) {
 }
 
 TEST(Failover, Blackhole) { survive(o2ib("", two_rails), "rxelab blackhole 0 on", "rxelab blackhole 0 off"); }
+
+TEST(Failover, AtomicsAreAppliedOnce) {
+    const Pair pair{o2ib("", two_rails)};
+    Adding adding{*pair.a.node, *pair.b.node};
+    const auto copies = [&] { return pair.a.node->status().counters.copies_sent; };
+    adding.until([&] { return pair.a.path("a0").sent > 2_KiB && pair.a.path("a1").state == PathState::up; });
+    const auto before = copies();
+    shell("rxelab blackhole 0 on");
+    EXPECT_NO_THROW(
+        adding.until([&] { return copies() > before || pair.a.path("a0").state != PathState::up; }));
+    EXPECT_NO_THROW(adding.run(100));
+    shell("rxelab blackhole 0 off");
+    adding.until([&] { return pair.a.path("a0").state == PathState::up; });
+    EXPECT_TRUE(adding.ends_exactly());
+}
 
 TEST(Failover, ToTcpAndBack) {
     survive(o2ib() + "[[net]]\nname = 'tcp'\ninterfaces = ['@1']\n", "rxelab blackhole 0 on",

@@ -126,6 +126,7 @@ TEST(PingBuffers, OneThatIsCutNeverLooksLikeAKernels) {
     ASSERT_EQ(bytes.size(), plain_size + 48);
     EXPECT_EQ(Octets(&bytes[plain_size], &bytes[plain_size + 8]),
               (Octets{'R', 'A', 'I', 'L', 'Y', 'R', 'D', 0xd1}));
+    EXPECT_EQ(bytes[plain_size + 12], 0b11);  // Slicing and atomics.
     EXPECT_EQ(decoded(bytes), buffer);
     for (std::size_t size = 0; size < bytes.size(); ++size) {
         const bool shows_no_mark = size >= plain_size && size < plain_size + 8;
@@ -144,6 +145,23 @@ TEST(Stamps, HaveTheDocumentedBytes) {
               (Octets{0x4d, 0x3c, 0x2b, 0x1a, 2, 0x4d, 0x3c, 0x2b, 0x1a, 0, 0xfe, 0xca, 0xad, 0x0b, 2, 0}));
     EXPECT_EQ(Octets(&bytes[64], &bytes[68]), (Octets{9, 1, 1, 0x52}));
     EXPECT_EQ(Stamp::of(header), (Stamp{tag, 0x1a2b3c4d02, 0x0badcafe00, 2}));
+}
+
+TEST(Updates, HaveTheDocumentedBytesAndNoOthers) {
+    Octets bytes(Update::size, 0xff);
+    Update{AtomicOp::compare_and_swap, 0x0100000004, AtomicValue::i32(-2), AtomicValue::i32(7)}.encode(
+        bytes.data());
+    EXPECT_EQ(bytes, (Octets{3,    1,    0,    0,    0, 0, 0, 0, 4, 0, 0, 0, 1, 0, 0, 0,
+                             0xfe, 0xff, 0xff, 0xff, 0, 0, 0, 0, 7, 0, 0, 0, 0, 0, 0, 0}));
+    EXPECT_EQ(Update::decode(bytes.data()).value_or(Update{}).operand, AtomicValue::i32(-2));
+
+    using Change = std::pair<std::size_t, std::uint8_t>;
+    for (const auto& [at, value] :
+         std::vector<Change>{{0, 0}, {0, 11}, {1, 0}, {1, 6}, {2, 1}, {7, 1}, {20, 1}, {31, 1}}) {
+        Octets wrong = bytes;
+        wrong[at] = value;
+        EXPECT_FALSE(Update::decode(wrong.data())) << at;
+    }
 }
 
 TEST(Stamps, NumbersExpandAcrossTheWrap) {
