@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* footer =
     "A PEER is [PID-]NID[,NID...], such as 198.18.0.2@tcp or 7001-198.18.0.2@tcp,198.18.1.2@tcp.\n"
+    "A NID's address may be IPv4, IPv6 or a host name: 2001:2::2@tcp, oss1@tcp.\n"
     "Exit status: 0 done; 1 the operation failed; 2 bad usage or configuration.";
 
 class Parser {

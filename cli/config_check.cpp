@@ -6,6 +6,7 @@
 #include "conf/tunables.hpp"
 #include "conf/wording.hpp"
 #include "engine/drivers/loader.hpp"
+#include "platform/host_name.hpp"
 #include "platform/links.hpp"
 
 namespace railyard::cli {
@@ -33,7 +34,7 @@ void warn_of_missing_interfaces(conf::Resolved& resolved) {
 Result<Checked> check(const std::string& file, std::span<const ry_lnd* const> drivers) {
     auto config = Config::from_file(file);
     if (!config) return config.error();
-    auto resolved = conf::resolve(*config, drivers);
+    auto resolved = conf::resolve(*config, drivers, platform::addresses_of);
     if (!resolved) return resolved.error();
     warn_of_missing_interfaces(*resolved);
     // These show as `fallback` in their nets.

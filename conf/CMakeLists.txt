@@ -1,7 +1,7 @@
 find_package(tomlplusplus REQUIRED)
 
 railyard_room(conf
-  SOURCES document.cpp from_toml.cpp networks.cpp node_settings.cpp plugin_tables.cpp ranges.cpp resolve.cpp
+  SOURCES document.cpp from_toml.cpp host_names.cpp networks.cpp node_settings.cpp plugin_tables.cpp ranges.cpp resolve.cpp
           routes.cpp text_file.cpp tunables.cpp udsp.cpp wording.cpp
   LINKS railyard_wire)
 target_link_libraries(railyard_conf PRIVATE tomlplusplus::tomlplusplus)

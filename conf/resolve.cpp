@@ -30,7 +30,8 @@ bool is_interface_name(std::string_view name) {
 /// Its functions throw Failure at the first fault.
 class Resolver {
 public:
-    Resolver(const Config& config, Drivers drivers) : config_{config}, drivers_{drivers} {
+    Resolver(const Config& config, Drivers drivers, const NameLookup& lookup)
+        : config_{config}, drivers_{drivers}, lookup_{lookup} {
         for (const ry_lnd* driver : drivers) {
             for (const ry_net_type& type : types_of(driver)) {
                 resolved_.net_types.push_back({type.name, type.type, type.address_form == RY_ADDRESS_IP});
@@ -143,14 +144,18 @@ private:
     }
 
     void add_peer(const PeerConfig& peer) {
-        if (peer.nids.empty()) fail(peer.place, "this peer has no `nids`", "list them, the primary first");
-        if (peer.nids.size() > max_peer_nids) {
+        std::vector<std::string> nids;
+        for (const std::string& text : peer.nids) {
+            std::ranges::move(placed(names().spell_nid(text), peer.place), std::back_inserter(nids));
+        }
+        if (nids.empty()) fail(peer.place, "this peer has no `nids`", "list them, the primary first");
+        if (nids.size() > max_peer_nids) {
             fail(peer.place, fmt::format("this peer has more than the limit of {} NIDs", max_peer_nids),
                  "give each peer a [[peer]] of its own");
         }
         if (peer.pid == Pid::automatic) fail(peer.place, "this peer has PID 0", "use the PID that it prints");
         Address address{peer.pid};
-        for (const std::string& text : peer.nids) {
+        for (const std::string& text : nids) {
             const Nid nid = parse_nid(text, peer);
             const auto [owner, is_new] = owners_.try_emplace(wire::to_abi(nid, peer.pid), &peer);
             if (is_new) {
@@ -178,7 +183,8 @@ private:
     }
 
     /// As in LNet, a route that only other hosts can use is no fault, so that one list serves a site.
-    void add_routes(const RouteConfig& written) {
+    void add_routes(RouteConfig written) {
+        written.gateway = placed(names().spell_list(written.gateway), written.place);
         std::string unused;
         for (Route& route : parse_routes(written, resolved_.net_types).value()) {
             if (is_local(route.net)) {
@@ -201,7 +207,11 @@ private:
         }
     }
 
-    void add_udsp(const UdspConfig& written) {
+    void add_udsp(UdspConfig written) {
+        for (std::string* selector : {&written.src, &written.dst, &written.rte}) {
+            if (selector->find('@') == std::string::npos) continue;  // Nets.
+            *selector = placed(names().spell_list(*selector), written.place);
+        }
         wire::UdspRule rule = parse_rule(written, resolved_.net_types).value();
         const auto is_named = [&](const ResolvedNet& net) { return rule.src->touches(net.net); };
         if (rule.src && std::ranges::none_of(resolved_.nets, is_named)) {
@@ -275,12 +285,21 @@ private:
 
     [[nodiscard]] std::string name_of(Net net) const { return net.to_string(resolved_.net_types); }
 
+    [[nodiscard]] HostNames names() const { return {resolved_.net_types, lookup_}; }
+
+    template <typename T>
+    static T placed(Result<T> result, const std::string& place) {
+        if (!result) fail(place, result.error().cause, result.error().cure);
+        return *std::move(result);
+    }
+
     [[noreturn]] static void fail(std::string place, std::string cause, std::string cure) {
         throw Failure{bad_config(std::move(place), std::move(cause), std::move(cure))};
     }
 
     const Config& config_;
     Drivers drivers_;
+    const NameLookup& lookup_;
     Resolved resolved_;
     std::vector<std::vector<TunableConfig>> tunables_;  ///< For each net, from every entry that names it.
     std::unordered_map<ry_process, const PeerConfig*, wire::ProcessHash, wire::ProcessEqual> owners_;
@@ -289,9 +308,9 @@ private:
 
 }  // namespace
 
-Result<Resolved> resolve(const Config& config, Drivers drivers) {
+Result<Resolved> resolve(const Config& config, Drivers drivers, const NameLookup& lookup) {
     try {
-        return Resolver{config, drivers}.resolve();
+        return Resolver{config, drivers, lookup}.resolve();
     } catch (const Failure& failure) {
         return failure.error();
     }

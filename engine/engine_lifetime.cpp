@@ -30,7 +30,8 @@ Result<void> Engine::start() {
     std::vector<const ry_lnd*> tables;
     tables.reserve(drivers_.size());
     for (const Driver& driver : drivers_) tables.push_back(driver.table);
-    const auto resolved = conf::resolve(core_.config, tables);
+    const auto resolved = conf::resolve(
+        core_.config, tables, [this](const std::string& host) { return environment_.addresses_of(host); });
     if (!resolved) return resolved.error();
     core_.net_types = resolved->net_types;
     for (const Error& warning : resolved->warnings) core_.log.write(LogLevel::warning, warning.to_string());

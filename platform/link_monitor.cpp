@@ -8,6 +8,7 @@
 #include <netlink/route/link.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "wire/nid.hpp"
 
@@ -121,15 +122,20 @@ void LinkMonitor::apply_address(nl_object* object, bool exists) {
     Assignment assignment{
         rtnl_addr_get_ifindex(entry),
         IpAddress{{static_cast<const std::uint8_t*>(nl_addr_get_binary_addr(local)), nl_addr_get_len(local)}},
-        static_cast<unsigned>(rtnl_addr_get_prefixlen(entry)), label != nullptr ? label : ""};
-    const bool is_lasting_and_global =
-        rtnl_addr_get_scope(entry) == RT_SCOPE_UNIVERSE &&
-        (rtnl_addr_get_flags(entry) & (IFA_F_TENTATIVE | IFA_F_TEMPORARY)) == 0;
+        static_cast<unsigned>(rtnl_addr_get_prefixlen(entry)),
+        label != nullptr ? label : "",
+        rtnl_addr_get_scope(entry) == RT_SCOPE_LINK,
+        rtnl_addr_get_flags(entry),
+        rtnl_addr_get_create_time(entry)};
+    // A NID has no zone, a tentative address cannot be bound, and a temporary one is not meant to be known.
+    const bool is_unfit =
+        family == AF_INET6 &&
+        (assignment.is_link_local || (assignment.flags & (IFA_F_TENTATIVE | IFA_F_TEMPORARY)) != 0);
     const auto known = std::ranges::find_if(assignments_, [&](const Assignment& other) {
         return other.index == assignment.index && other.address == assignment.address &&
                other.prefix_bits == assignment.prefix_bits;
     });
-    if (!exists || (family == AF_INET6 && !is_lasting_and_global)) {
+    if (!exists || is_unfit) {
         if (known != assignments_.end()) assignments_.erase(known);
     } else if (known != assignments_.end()) {
         *known = std::move(assignment);
@@ -138,29 +144,44 @@ void LinkMonitor::apply_address(nl_object* object, bool exists) {
     }
 }
 
-InterfaceState LinkMonitor::find(std::string_view name) const {
+bool LinkMonitor::Assignment::is_better_than(const Assignment& other) const {
+    const auto rank = [](const Assignment& of) {
+        // IPv4's link-local addresses stand in for a lease that has not come.
+        return std::tuple{of.is_link_local, of.address.family() == AF_INET6,
+                          (of.flags & IFA_F_DEPRECATED) != 0};
+    };
+    if (rank(*this) != rank(other) || address.family() == AF_INET) return rank(*this) < rank(other);
+    // The kernel lists IPv6 addresses newest first, but a restart must not change the NID.
+    const auto age = [](const Assignment& of) {
+        return std::pair{(of.flags & IFA_F_PERMANENT) == 0, of.created};
+    };
+    if (age(*this) != age(other)) return age(*this) < age(other);
+    return std::ranges::lexicographical_compare(address.bytes(), other.address.bytes());
+}
+
+InterfaceState LinkMonitor::find(std::string_view name, int family) const {
     const std::string_view parent = name.substr(0, name.find(':'));
     const auto device =
         std::ranges::find_if(devices_, [&](const auto& entry) { return entry.second.name == parent; });
     if (device == devices_.end()) return {};
     InterfaceState state{device->first, device->second.name, is_up(device->second.flags)};
-    const auto labelled = [&](std::string_view label) {
-        return std::ranges::find_if(assignments_, [&](const Assignment& known) {
-            return known.index == state.index && known.label == label;
-        });
-    };
-    auto chosen = labelled(name);
-    if (chosen == assignments_.end() && name == parent) chosen = labelled("");
-    if (chosen != assignments_.end()) {
+    const Assignment* chosen = nullptr;
+    for (const Assignment& known : assignments_) {
+        const bool fits = known.index == state.index &&
+                          (known.label.empty() ? parent : known.label) == name &&
+                          (family == AF_UNSPEC || family == known.address.family());
+        if (fits && (chosen == nullptr || known.is_better_than(*chosen))) chosen = &known;
+    }
+    if (chosen != nullptr) {
         state.address = chosen->address;
         state.prefix_bits = chosen->prefix_bits;
     }
     return state;
 }
 
-std::string LinkMonitor::first_usable() const {
+std::string LinkMonitor::first_usable(int family) const {
     for (const auto& [index, device] : devices_) {
-        if ((device.flags & IFF_LOOPBACK) == 0 && is_up(device.flags) && find(device.name).address)
+        if ((device.flags & IFF_LOOPBACK) == 0 && is_up(device.flags) && find(device.name, family).address)
             return device.name;
     }
     return {};

@@ -36,10 +36,12 @@ public:
     /// call it again later.
     Result<void> update();
 
-    /// `name` is a device or an alias label. Its address is its first of IPv4, or else its first global one.
-    [[nodiscard]] InterfaceState find(std::string_view name) const;
+    /// `name` is a device or an alias label. Its address is the best of `family`, or with AF_UNSPEC of
+    /// either: IPv4 before IPv6, and the lasting before the passing. It is never tentative, temporary or in
+    /// fe80::/10.
+    [[nodiscard]] InterfaceState find(std::string_view name, int family = AF_UNSPEC) const;
     /// The first device that is up, has an address and is not the loopback; or an empty name.
-    [[nodiscard]] std::string first_usable() const;
+    [[nodiscard]] std::string first_usable(int family = AF_UNSPEC) const;
     /// The other devices that have an address on the subnet of `interface`.
     [[nodiscard]] std::vector<std::string> neighbours(const InterfaceState& interface) const;
     [[nodiscard]] bool is_local(const IpAddress& address) const;
@@ -54,6 +56,11 @@ private:
         IpAddress address;
         unsigned prefix_bits = 0;
         std::string label;  ///< IPv6 has none.
+        bool is_link_local = false;
+        unsigned flags = 0;
+        std::uint32_t created = 0;
+
+        [[nodiscard]] bool is_better_than(const Assignment& other) const;
     };
     struct Free {
         void operator()(nl_sock* socket) const noexcept;
@@ -70,7 +77,7 @@ private:
     Socket events_;
     bool is_stale_ = true;
     std::map<int, Device> devices_;
-    std::vector<Assignment> assignments_;  ///< Oldest first.
+    std::vector<Assignment> assignments_;
 };
 
 }  // namespace railyard::platform

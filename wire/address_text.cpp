@@ -94,8 +94,13 @@ Result<Nid> Nid::parse(std::string_view text, NetTypes added) {
 
     if (wire::find_net_type(*on, added)->has_ip_addresses) {
         if (const auto nid = ip_nid(*on, std::string{host})) return *nid;
-        return invalid(fmt::format("'{}' is not a NID: '{}' is not an IP address", text, host),
-                       fmt::format("write ADDRESS@NET, such as 198.18.0.2@{}", on->to_string(added)));
+        return invalid(
+            fmt::format("'{}' is not a NID: '{}' is not an IP address", text, host),
+            fmt::format(
+                fmt::runtime(std::ranges::count(host, ':') > 1
+                                 ? "write ADDRESS@NET with no brackets, port or zone, such as 2001:2::2@{}"
+                                 : "write ADDRESS@NET, such as 198.18.0.2@{}"),
+                on->to_string(added)));
     }
     const auto number = host.starts_with("0x") ? whole_number<std::uint32_t>(host.substr(2), 16)
                                                : whole_number<std::uint32_t>(host);

@@ -23,6 +23,10 @@ public:
     [[nodiscard]] virtual std::uint64_t entropy() = 0;
     /// The host's network interfaces, to suggest one when a name is wrong.
     [[nodiscard]] virtual std::vector<std::string> interface_names() = 0;
+    /// As conf::NameLookup. From any thread but the loop, since it may block.
+    [[nodiscard]] virtual Result<std::vector<std::string>> addresses_of(const std::string& host) {
+        return Error{Errc::not_supported, "host '" + host + "' cannot be looked up here"};
+    }
 
     /// As ry_host::watch.
     virtual ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) = 0;

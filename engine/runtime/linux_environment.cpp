@@ -3,6 +3,7 @@
 
 #include "engine/drivers/loader.hpp"
 #include "engine/runtime/environment.hpp"
+#include "platform/host_name.hpp"
 #include "platform/links.hpp"
 #include "platform/poller.hpp"
 #include "platform/signal.hpp"
@@ -37,6 +38,9 @@ public:
         return std::uint64_t{device()} << 32U | device();
     }
     std::vector<std::string> interface_names() override { return platform::interface_names(); }
+    Result<std::vector<std::string>> addresses_of(const std::string& host) override {
+        return platform::addresses_of(host);
+    }
 
     ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override {
         return poller_.watch(descriptor, events, watcher);

@@ -3,8 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <future>
 #include <stdexcept>
 
+#include "conf/host_names.hpp"
 #include "engine/runtime/arguments.hpp"
 #include "engine/runtime/runtime.hpp"
 
@@ -21,6 +23,26 @@ auto on_loop(Runtime& runtime, const Action& action) {
     std::optional<decltype(action(std::declval<Engine&>()))> result;
     runtime.call([&](Engine& engine) { result.emplace(action(engine)); });
     return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): call() waits for it.
+}
+
+/// Looks names up while the loop goes on, even if this thread is the one that drives it.
+conf::NameLookup lookup_beside(Runtime& runtime) {
+    return [&runtime](const std::string& host) -> Result<std::vector<std::string>> {
+        if (runtime.is_on_loop()) {
+            return Error{Errc::invalid_argument,
+                         fmt::format("looking up host '{}' waits, which an event handler must not", host),
+                         "add the peer from another thread, or by its address"};
+        }
+        if (runtime.driven_by() == DrivenBy::own_thread) return runtime.environment().addresses_of(host);
+        auto answer = std::async(std::launch::async | std::launch::deferred,
+                                 [&] { return runtime.environment().addresses_of(host); });
+        const auto mailbox = runtime.open({}, {});
+        while (answer.wait_for(0s) == std::future_status::timeout && !mailbox->is_closed) {
+            static_cast<void>(runtime.wait(*mailbox, 1ms));
+        }
+        runtime.close(*mailbox);
+        return answer.get();
+    };
 }
 
 Error ping_error(Errc code, const std::string& peer, const std::string& trouble) {
@@ -107,7 +129,7 @@ Result<PeerId> Node::add_peer(const Address& address) {
 }
 
 Result<PeerId> Node::add_peer(std::string_view address) {
-    const auto parsed = Address::parse(address, net_types());
+    const auto parsed = conf::HostNames{net_types(), lookup_beside(*runtime_)}.parse_address(address);
     if (!parsed) return parsed.error();
     return add_peer(*parsed);
 }

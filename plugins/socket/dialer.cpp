@@ -18,7 +18,7 @@ constexpr unsigned most_races_won = 3;
 Dialer::Dialer(Context& context, Link& link)
     : context_{context},
       link_{link},
-      version_{wire::fits_nid4(context.self.nid) ? Version::v3 : Version::v4},
+      version_{wire::fits_nid4(context.self.nid) && !context.settings.large_nids ? Version::v3 : Version::v4},
       task_{context.loop, [this](std::uint32_t) { run(); }} {}
 
 void Dialer::dial(ConnectionType type) {

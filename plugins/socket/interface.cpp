@@ -42,8 +42,9 @@ void Interface::follow_device() {
 }
 
 Result<void> Interface::catch_up() {
-    if (name_.empty()) name_ = monitor_.first_usable();
-    const platform::InterfaceState old = std::exchange(state_, monitor_.find(name_));
+    const int family = context_.settings.address_family;
+    if (name_.empty()) name_ = monitor_.first_usable(family);
+    const platform::InterfaceState old = std::exchange(state_, monitor_.find(name_, family));
     if (state_.index != old.index || state_.address != old.address) {
         is_attached_ = false;
         acceptor_.reset();
@@ -83,7 +84,8 @@ void Interface::describe(ry_ni_info& info) const {
     if (is_attached_) {
         info.state = state_.is_up ? RY_NI_UP : RY_NI_DOWN;
         info.nid = context_.self.nid;
-        info.prefix_bits = state_.prefix_bits;
+        // A lease of DHCPv6 has no prefix, but its link nearly always has one of 64 bits.
+        info.prefix_bits = state_.prefix_bits == 128 ? 64 : state_.prefix_bits;
     } else {
         info.state = state_.index == 0 ? RY_NI_ABSENT : RY_NI_NO_ADDRESS;
     }

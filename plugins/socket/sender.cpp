@@ -90,7 +90,8 @@ private:
 void Sender::enqueue(Message& message) {
     if (!wire::fits(message.msg.header, form_)) [[unlikely]] {
         context_.loop.log(RY_LOG_WARNING,
-                          "a link between IPv4 NIDs cannot carry a message to or from an IPv6 NID");
+                          "a link between IPv4 NIDs cannot carry a message to or from an IPv6 NID, unless "
+                          "its caller has the tunable `large_nids`");
         context_.loop.finish(message, RY_NEVER_LEFT);
         return;
     }

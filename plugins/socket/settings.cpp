@@ -1,5 +1,7 @@
 #include "plugins/socket/settings.hpp"
 
+#include <sys/socket.h>
+
 #include <array>
 #include <string_view>
 
@@ -28,9 +30,14 @@ constexpr std::array table{
     integer("tx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's send buffer; 0 leaves it to the system"),
     integer("rx_buffer_size", 0, 0, 1 << 30, "Bytes of a socket's receive buffer; 0 leaves it to the system"),
     kit::boolean("fix_arp", false, "Set the ARP sysctls that cards on one subnet need, until the node stops"),
-    // A site's settings may have these. They are taken, with a note.
-    integer("peer_timeout", 180, 0, 1 << 30, no_effect),
-    integer("peer_buffer_credits", 0, 0, 1 << 30, no_effect),
+    kit::text("address_family", "any", "any|ipv4|ipv6",
+              "Which address is an interface's NID; any is IPv4 if it has one"),
+    kit::boolean("large_nids", false, "Let links between IPv4 NIDs carry routed messages of IPv6 NIDs"),
+    integer("peer_timeout", 180, 0, 1 << 30,
+            "A router drops what has waited this many seconds for a next hop; 0 is never"),
+    integer("peer_buffer_credits", 0, 0, 1 << 30,
+            "Router buffers that one sending NID may hold; 0 is the node's setting"),
+    // A site's settings may have this. It is taken, with a note.
     integer("nscheds", 0, 0, 1 << 30, no_effect),
 };
 
@@ -43,6 +50,11 @@ std::uint32_t only_if_set(const ry_setting& setting) {
 Accept accept_of(std::string_view text) {
     if (text == "all") return Accept::all;
     return text == "none" ? Accept::none : Accept::secure;
+}
+
+int family_of(std::string_view text) {
+    if (text == "any") return AF_UNSPEC;
+    return text == "ipv6" ? AF_INET6 : AF_INET;
 }
 
 }  // namespace
@@ -60,12 +72,14 @@ Settings::Settings(const ry_setting* values)
       min_bulk{number<std::size_t>(values[at("min_bulk")])},
       tx_buffer_size{number<int>(values[at("tx_buffer_size")])},
       rx_buffer_size{number<int>(values[at("rx_buffer_size")])},
-      fix_arp{number<bool>(values[at("fix_arp")])} {}
+      fix_arp{number<bool>(values[at("fix_arp")])},
+      address_family{family_of(values[at("address_family")].text)},
+      large_nids{number<bool>(values[at("large_nids")])} {}
 
 std::span<const ry_tunable> tunables() { return table; }
 
 void tune(ry_setting* values) {
-    for (std::size_t index = at("peer_timeout"); index < table.size(); ++index) {
+    for (std::size_t index = at("nscheds"); index < table.size(); ++index) {
         if (values[index].is_set != 0) values[index].note = "has no effect in this version";
     }
     kit::at_most(values[at("peer_credits")], values[at("credits")].number, "cut to `credits`");

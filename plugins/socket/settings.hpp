@@ -28,6 +28,8 @@ struct Settings {
     std::size_t min_bulk;
     int tx_buffer_size, rx_buffer_size;
     bool fix_arp;
+    int address_family;  ///< AF_UNSPEC for either.
+    bool large_nids;
 };
 
 [[nodiscard]] std::span<const ry_tunable> tunables();

@@ -83,21 +83,35 @@ class LabTest(unittest.TestCase):
         self.addCleanup(program.end)
         return program
 
+    def write(self, text: str) -> str:
+        """Gives the path of a file that lasts as long as the test."""
+        file = self.enterContext(tempfile.NamedTemporaryFile("w"))
+        file.write(text)
+        file.flush()
+        return file.name
+
 
 class Transfer:
     """An endless `railyard send` from host a to `railyard recv` on host b, with every byte checked."""
 
-    def __init__(self, test: LabTest, peer: str = "198.18.0.2@tcp", *options: str) -> None:
+    def __init__(
+        self,
+        test: LabTest,
+        peer: str = "198.18.0.2@tcp",
+        *options: str,
+        node: tuple[str, ...] = ("--networks", NETWORKS),
+        sender_node: tuple[str, ...] = (),
+    ) -> None:
         self.test = test
         self.sent = self.received = 0
         self.intact = self.feeding = True
         self.reading = threading.Event()
         self.reading.set()
 
-        railyard, node = BUILD / "bin/railyard", ("--networks", NETWORKS, *options)
-        self.receiver = test.start("b", railyard, "recv", *node)
+        railyard = BUILD / "bin/railyard"
+        self.receiver = test.start("b", railyard, "recv", *node, *options)
         self.receiver.word_after("listening on")
-        self.sender = test.start("a", railyard, "send", "--json", *node, peer)
+        self.sender = test.start("a", railyard, "send", "--json", *(sender_node or node), *options, peer)
         self.threads = [threading.Thread(target=job, daemon=True) for job in (self._feed, self._check)]
         for thread in self.threads:
             thread.start()

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -89,6 +90,52 @@ TEST(LinkMonitor, CatchesUpAfterMoreEventsThanItsSocketHolds) {
     ASSERT_TRUE(monitor.update());
     EXPECT_FALSE(monitor.find("one").address);
     EXPECT_EQ(monitor.find("two").address.value_or(IpAddress{}).to_string(), "198.18.0.2");
+}
+
+/// What a monitor that has followed every change says, which one that starts now must say too.
+class AddressChoice : public testing::Test {
+protected:
+    AddressChoice() { test::shell("ip link add one type veth peer name two"); }
+
+    std::string after(const std::string& command, int family = AF_UNSPEC) {
+        test::shell(command);
+        const auto chosen = [family](const LinkMonitor& monitor) {
+            const auto address = monitor.find("one", family).address;
+            return address ? address->to_string() : "none";
+        };
+        // The kernel announces some changes a little after the command has returned.
+        const std::string expected = chosen(LinkMonitor::create().value());
+        pollfd events{follower_.descriptor(), POLLIN, 0};
+        while (follower_.update() && chosen(follower_) != expected && ::poll(&events, 1, 20'000) > 0) {
+        }
+        EXPECT_EQ(chosen(follower_), expected) << command;
+        return expected;
+    }
+
+private:
+    LinkMonitor follower_ = (test::enter_private_network(), LinkMonitor::create().value());
+};
+
+TEST_F(AddressChoice, Ipv6IsTheOldestThatIsLastingAndNotDeprecated) {
+    const std::string lease = " dev one nodad valid_lft 900 preferred_lft ";
+    EXPECT_EQ(after("ip address add fe80::1/64 dev one nodad"), "none");
+    EXPECT_EQ(after("ip address add 2001:2::1/64 dev one"), "none");  // With no carrier, it stays tentative.
+    EXPECT_EQ(after("ip address add 2001:2::5/64" + lease + "600"), "2001:2::5");
+    EXPECT_EQ(after("sleep 0.02; ip address add 2001:2::4/64" + lease + "600"), "2001:2::5");
+    EXPECT_EQ(after("ip address change 2001:2::5/64" + lease + "800"), "2001:2::5");
+    EXPECT_EQ(after("ip address change 2001:2::5/64" + lease + "0"), "2001:2::4");
+    EXPECT_EQ(after("ip address add 2001:2::9/64 dev one nodad"), "2001:2::9");
+    EXPECT_EQ(after("ip address delete 2001:2::9/64 dev one; ip address delete 2001:2::4/64 dev one"),
+              "2001:2::5");
+}
+
+TEST_F(AddressChoice, Ipv4ComesFirstUnlessItOnlyStandsInForALease) {
+    EXPECT_EQ(after("ip address add 169.254.0.7/16 dev one scope link"), "169.254.0.7");
+    EXPECT_EQ(after("ip address add 2001:2::1/64 dev one nodad"), "2001:2::1");
+    EXPECT_EQ(after("true", AF_INET), "169.254.0.7");
+    EXPECT_EQ(after("ip address add 198.18.0.7/24 dev one valid_lft 900 preferred_lft 900"), "198.18.0.7");
+    EXPECT_EQ(after("ip address add 198.18.0.3/24 dev one"), "198.18.0.7");
+    EXPECT_EQ(after("true", AF_INET6), "2001:2::1");
 }
 
 }  // namespace
