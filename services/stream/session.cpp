@@ -38,19 +38,23 @@ Session::Session(Endpoint& endpoint, Setup setup, std::span<std::byte> inbound_r
       outbound_{outbound_ring} {}
 
 void Session::start() {
-    posts_[0] = ticket_of(endpoint_.post({.portal = portal,
-                                          .match_bits = match_bits(setup_.side, Kind::open, setup_.id),
-                                          .ignore_bits = ring_kind_bits,
-                                          .from = setup_.peer,
-                                          .memory = inbound_ring_,
-                                          .placement = Placement::at_its_offset,
-                                          .uses = Post::unlimited}));
-    posts_[1] = ticket_of(endpoint_.post({.portal = portal,
-                                          .match_bits = match_bits(setup_.side, Kind::abort, setup_.id),
-                                          .from = setup_.peer,
-                                          .memory = peer_reason_,
-                                          .truncate = true}));
+    post_buffers();
     ticket_of(endpoint_.alarm(tick()));
+}
+
+void Session::post_buffers() {
+    posts_.push_back(ticket_of(endpoint_.post({.portal = portal,
+                                               .match_bits = match_bits(setup_.side, Kind::open, setup_.id),
+                                               .ignore_bits = ring_kind_bits,
+                                               .from = setup_.peer,
+                                               .memory = inbound_ring_,
+                                               .placement = Placement::at_its_offset,
+                                               .uses = Post::unlimited})));
+    posts_.push_back(ticket_of(endpoint_.post({.portal = portal,
+                                               .match_bits = match_bits(setup_.side, Kind::abort, setup_.id),
+                                               .from = setup_.peer,
+                                               .memory = peer_reason_,
+                                               .truncate = true})));
 }
 
 void Session::send_open() {
@@ -242,7 +246,11 @@ Ticket Session::send_chunk(const Outbound::Chunk& chunk) {
 
 void Session::hear_from(const PeerId& peer) {
     heard_ = true;
-    if (!std::exchange(identified_, true)) setup_.peer = peer;
+    if (std::exchange(identified_, true)) return;
+    // The NID that was dialled may pass to another node, as a lease does. The incarnation cannot.
+    const bool has_better_name = setup_.peer.incarnation != peer.incarnation;
+    setup_.peer = peer;
+    if (has_better_name && !over_) post_buffers();
 }
 
 void Session::advance() {

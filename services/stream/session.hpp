@@ -71,6 +71,7 @@ private:
     void on_tick();
     void judge_silence();
     void hear_from(const PeerId& peer);
+    void post_buffers();
 
     /// Sends whatever is due.
     void advance();
@@ -98,7 +99,7 @@ private:
 
     std::array<char, max_reason> peer_reason_{};
     std::string own_reason_;
-    std::array<Ticket, 2> posts_{};
+    std::vector<Ticket> posts_;
     std::vector<Event> turned_away_;  // By the peer's full queue. They go again on the next tick.
 
     bool identified_ = false;  // The peer has the stream, and setup_.peer has its incarnation.

@@ -76,6 +76,7 @@ class Ipv6(AddressTest):
         transfer = Transfer(self, f"{ipv6('b', 0)}@tcp")
         self.assertEqual(transfer.receiver.word_after("listening on"), f"{ipv6('b', 0)}@tcp")
         transfer.await_progress()
+        lab(f"exec b ip address delete {ipv6('a', 1)}/64 dev rail1")
         lab(f"exec b ip address add {ipv6('b', 1)}/64 dev rail1")
         transfer.await_traffic(1)
         transfer.finish_intact()
@@ -131,7 +132,7 @@ class Leases(AddressTest):
 class HostNames(AddressTest):
     def setUp(self) -> None:
         super().setUp()
-        # These mounts end with the test's namespace, and no name server is ever asked.
+        # Only the test's namespace has these mounts, and no name server is ever asked.
         for path, text in {
             "/etc/nsswitch.conf": "hosts: files\n",
             "/etc/host.conf": "multi on\n",
@@ -139,6 +140,7 @@ class HostNames(AddressTest):
         }.items():
             if Path(path).exists():
                 subprocess.run(["mount", "--bind", self.write(text), path], check=True)
+                self.addCleanup(subprocess.run, ["umount", path], check=True)
 
     def test_a_peer_is_named(self) -> None:
         self.serve("--networks", NETWORKS, "--pid", "7001")
