@@ -80,8 +80,11 @@ Value convert(const toml::node& node) {
     } else if (const auto* boolean = node.as_boolean()) {
         value.kind = Value::Kind::boolean;
         value.number = boolean->get() ? 1 : 0;
+    } else if (const auto* fraction = node.as_floating_point()) {
+        value.kind = Value::Kind::fraction;
+        value.fraction = fraction->get();
     } else {
-        value.kind = node.is_floating_point() ? Value::Kind::fraction : Value::Kind::date;
+        value.kind = Value::Kind::date;
     }
     return value;
 }

@@ -21,6 +21,7 @@ struct Value {
     std::uint32_t line = 0;
     std::string key{};           ///< Its name, if it is in a table.
     std::int64_t number = 0;     ///< Of an integer or a boolean.
+    double fraction = 0;         ///< Of a fraction.
     std::string text{};          ///< Of a text.
     std::vector<Value> items{};  ///< Of a table or a list, in the order written.
 

@@ -1,15 +1,14 @@
-// A TOML document to a Config. What depends on the drivers is left to resolve().
+#include "conf/from_toml.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "conf/document.hpp"
 #include "conf/node_settings.hpp"
 #include "conf/plugin_tables.hpp"
 #include "conf/ranges.hpp"
 #include "conf/text_file.hpp"
 #include "conf/wording.hpp"
-#include "railyard/config.hpp"
 
 namespace railyard {
 namespace conf {
@@ -240,14 +239,19 @@ private:
 };
 
 }  // namespace
+
+Result<Config> to_config(const Value& document, std::string_view name) try {
+    return Reader{name}.read(document);
+} catch (const Failure& failure) {
+    return failure.error();
+}
+
 }  // namespace conf
 
 Result<Config> Config::from_toml(std::string_view text, std::string_view name) {
-    try {
-        return conf::Reader{name}.read(conf::parse_toml(text, name).value());
-    } catch (const Failure& failure) {
-        return failure.error();
-    }
+    const auto document = conf::parse_toml(text, name);
+    if (!document) return document.error();
+    return conf::to_config(*document, name);
 }
 
 Result<Config> Config::from_file(const std::string& path) {
