@@ -8,6 +8,7 @@
 #include "engine/base/random.hpp"
 #include "engine/delivery/plain.hpp"
 #include "engine/limits.hpp"
+#include "engine/memory/locality.hpp"
 #include "engine/paths/traffic.hpp"
 #include "engine/peers/identity.hpp"
 #include "engine/peers/peer_table.hpp"
@@ -58,6 +59,7 @@ struct Core {
     std::vector<Net> fallback_nets;
     Duration fence_time{};  ///< The longest that any driver needs.
     Regions regions{interfaces};
+    Locality locality;
     Portals portals{regions, timers, now};
     Traffic traffic{counters};
     Candidates candidates;

@@ -34,6 +34,7 @@ Result<void> Engine::start() {
         core_.config, tables, [this](const std::string& host) { return environment_.addresses_of(host); });
     if (!resolved) return resolved.error();
     core_.net_types = resolved->net_types;
+    core_.locality.set_host(environment_.numa_map(), environment_.numa_home());
     for (const Error& warning : resolved->warnings) core_.log.write(LogLevel::warning, warning.to_string());
 
     std::vector<conf::MissingInterface> missing;
@@ -88,6 +89,7 @@ Result<void> Engine::start_interface(const ry_lnd& driver, Net net, const Interf
     }
     if (core_.self.pid() == Pid::automatic) core_.self.set_pid(Pid{interface->info().pid});
     core_.fence_time = std::max(core_.fence_time, Duration{interface->info().fence_ns});
+    core_.locality.set_cpts(*interface, config.cpts);
     core_.interfaces.push_back(std::move(interface));
     core_.traffic.add_interface();
     return {};

@@ -1,3 +1,3 @@
 railyard_room(selection
-  SOURCES choice.cpp policy.cpp rate_meter.cpp
+  SOURCES choice.cpp numa.cpp policy.cpp rate_meter.cpp
   LINKS railyard_wire)

@@ -19,21 +19,24 @@ Duration drain_time(const PathView& path, Bytes size) { return (path.outstanding
 std::optional<Choice> choose(std::span<const PathView> paths, Bytes size, Bytes backlog) {
     std::optional<std::size_t> best;
     Duration best_finish = Duration::max();
-    Duration soonest = Duration::max();
+    double best_cost = 0;
+    Duration soonest = Duration::max();  // Of those without room.
     Rate busy_rate;
     for (std::size_t index = 0; index < paths.size(); ++index) {
         const PathView& path = paths[index];
         const Duration finish = drain_time(path, size) + path.round_trip;
-        soonest = std::min(soonest, finish);
+        const double cost = static_cast<double>(finish.count()) * static_cast<std::uint8_t>(path.distance);
         if (!path.has_room) {
+            soonest = std::min(soonest, finish);
             busy_rate = busy_rate + path.rate;
-        } else if (finish < best_finish) {
+        } else if (!best || cost < best_cost) {
             best = index;
             best_finish = finish;
+            best_cost = cost;
         }
     }
     if (!best) return std::nullopt;
-    if (best_finish == soonest) return Choice{*best};
+    if (best_finish <= soonest) return Choice{*best};
 
     // A slower path helps if it is done before the faster ones have emptied the queue.
     if (best_finish <= soonest + backlog / busy_rate + estimate_error &&

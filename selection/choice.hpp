@@ -6,6 +6,7 @@
 #include <span>
 
 #include "railyard/units.hpp"
+#include "selection/numa.hpp"
 
 namespace railyard::selection {
 
@@ -14,8 +15,9 @@ struct PathView {
     Bytes outstanding{};
     Rate rate{};  ///< Never zero.
     Duration round_trip{};
-    bool has_room = true;    ///< Its window and credits allow another message.
-    bool trial_due = false;  ///< It has had no work for a while, so its rate may be out of date.
+    bool has_room = true;                 ///< Its window and credits allow another message.
+    bool trial_due = false;               ///< It has had no work for a while, so its rate may be out of date.
+    Distance distance = Distance::local;  ///< From the message's memory.
 };
 
 struct Choice {
@@ -25,7 +27,8 @@ struct Choice {
 };
 
 /// The path that would finish `size` first, or nothing if the message does better to wait for room on a
-/// faster one. `backlog` is what else waits in the peer's queue.
+/// faster one. `backlog` is what else waits in the peer's queue. Among the paths with room, times are
+/// weighed by distance: a near one goes first, and a far one takes what the near ones would hold up.
 [[nodiscard]] std::optional<Choice> choose(std::span<const PathView> paths, Bytes size, Bytes backlog);
 
 inline constexpr Bytes smallest_slice = 64_KiB;

@@ -57,7 +57,7 @@ private:
     bool begin(Operation& operation);
     bool cut_slice(Operation& operation);
     bool send_ready(Request& request);
-    [[nodiscard]] std::optional<Pick> pick(Bytes size, bool is_copy) const;
+    [[nodiscard]] std::optional<Pick> pick(const Operation* operation, Bytes size, bool is_copy) const;
     void send(Request& request, const Pick& pick);
     void set_backlog(Operation& operation, Bytes backlog);
 

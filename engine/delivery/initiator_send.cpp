@@ -61,7 +61,7 @@ void Initiator::pump() {
 
 bool Initiator::send_next() {
     if (Request* request = first_of(stranded_)) {
-        const auto picked = pick(request->weight, true);
+        const auto picked = pick(request->operation, request->weight, true);
         if (picked) send(*request, *picked);
         return picked.has_value();
     }
@@ -116,7 +116,7 @@ bool Initiator::begin(Operation& operation) {
 bool Initiator::cut_slice(Operation& operation) {
     Slicing& slicing = operation.slicing;
     const Bytes left = slicing.length - slicing.cut;
-    const auto picked = pick(std::min(left, selection::smallest_slice), false);
+    const auto picked = pick(&operation, std::min(left, selection::smallest_slice), false);
     if (!picked) return false;
     Core& core = peer_.core;
     const Bytes size = std::min(left, selection::slice_size(picked->path.meter.sustained(), slicing.length,
@@ -142,13 +142,21 @@ bool Initiator::send_ready(Request& request) {
         move_to(opens_, request);
         return true;
     }
-    const auto picked = pick(request.weight, false);
+    const auto picked = pick(request.operation, request.weight, false);
     if (picked) send(request, *picked);
     return picked.has_value();
 }
 
-std::optional<Initiator::Pick> Initiator::pick(Bytes size, bool is_copy) const {
+std::optional<Initiator::Pick> Initiator::pick(const Operation* operation, Bytes size, bool is_copy) const {
     const Candidates& fit = peer_.paths.candidates();
+    if (Core& core = peer_.core; core.locality.matters() && fit.paths.size() > 1) {
+        const auto memory =
+            operation != nullptr ? operation->memory.numa_node() : selection::NumaNode::unknown;
+        for (std::size_t at = 0; at < fit.paths.size(); ++at) {
+            core.candidates.views[at].distance =
+                core.locality.distance(memory, fit.paths[at]->interface, core.config.numa_range);
+        }
+    }
     // A copy is late already: it waits for the fastest path rather than take a slow one.
     const auto choice = selection::choose(fit.views, size, is_copy ? Bytes{} : backlog_);
     if (!choice || (choice->trial && is_copy)) return std::nullopt;

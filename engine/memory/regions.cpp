@@ -37,6 +37,8 @@ Result<RegionId> Regions::add(std::span<std::byte> memory) {
     return slot.id;
 }
 
+void Regions::place(RegionId id, selection::NumaNode node) { slots_[index_of(id)]->numa_node = node; }
+
 const ry_region* Regions::use(RegionId id, std::span<const std::byte> part) {
     if (id == RegionId::none || index_of(id) >= slots_.size()) return nullptr;
     Slot& slot = *slots_[index_of(id)];

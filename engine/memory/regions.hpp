@@ -8,6 +8,7 @@
 
 #include "engine/drivers/interface.hpp"
 #include "railyard/memory.hpp"
+#include "selection/numa.hpp"
 
 namespace railyard::engine {
 
@@ -17,6 +18,10 @@ public:
 
     /// The region starts with one user: its handle.
     [[nodiscard]] Result<RegionId> add(std::span<std::byte> memory);
+    void place(RegionId id, selection::NumaNode node);
+    [[nodiscard]] selection::NumaNode numa_node(const ry_region& region) const {
+        return slots_[region.index]->numa_node;
+    }
     /// Counts one more user. Gives nothing if the region has ended, or does not hold `part`.
     [[nodiscard]] const ry_region* use(RegionId id, std::span<const std::byte> part);
     void release(const ry_region& region);
@@ -29,6 +34,7 @@ private:
         ry_region region{};
         RegionId id = RegionId::none;
         std::uint64_t users = 0;
+        selection::NumaNode numa_node = selection::NumaNode::unknown;
     };
 
     const Interfaces& interfaces_;

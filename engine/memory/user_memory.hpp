@@ -26,6 +26,10 @@ public:
     }
 
     [[nodiscard]] Bytes size() const { return size_; }
+    /// That of its first region.
+    [[nodiscard]] selection::NumaNode numa_node() const {
+        return only_.region != nullptr ? regions_.numa_node(*only_.region) : selection::NumaNode::unknown;
+    }
 
     /// A part of at most RY_MTU_BYTES, which must lie inside.
     [[nodiscard]] ry_buffer window(Bytes offset, Bytes length) const {

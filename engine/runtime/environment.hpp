@@ -10,6 +10,7 @@
 #include "engine/limits.hpp"
 #include "railyard/lnd.h"
 #include "railyard/node.hpp"
+#include "selection/numa.hpp"
 
 namespace railyard::engine {
 
@@ -26,6 +27,13 @@ public:
     /// As conf::NameLookup. From any thread but the loop, since it may block.
     [[nodiscard]] virtual Result<std::vector<std::string>> addresses_of(const std::string& host) {
         return Error{Errc::not_supported, "host '" + host + "' cannot be looked up here"};
+    }
+
+    [[nodiscard]] virtual selection::NumaMap numa_map() { return selection::NumaMap{}; }
+    /// Known only if the calling thread is bound to one.
+    [[nodiscard]] virtual selection::NumaNode numa_home() { return selection::NumaNode::unknown; }
+    [[nodiscard]] virtual selection::NumaNode numa_node_at(const void* /*address*/) {
+        return selection::NumaNode::unknown;
     }
 
     /// As ry_host::watch.

@@ -5,6 +5,7 @@
 #include "engine/runtime/environment.hpp"
 #include "platform/host_name.hpp"
 #include "platform/links.hpp"
+#include "platform/numa.hpp"
 #include "platform/poller.hpp"
 #include "platform/signal.hpp"
 
@@ -40,6 +41,11 @@ public:
     std::vector<std::string> interface_names() override { return platform::interface_names(); }
     Result<std::vector<std::string>> addresses_of(const std::string& host) override {
         return platform::addresses_of(host);
+    }
+    selection::NumaMap numa_map() override { return selection::NumaMap{platform::numa_distances()}; }
+    selection::NumaNode numa_home() override { return selection::NumaNode{platform::bound_numa_node()}; }
+    selection::NumaNode numa_node_at(const void* address) override {
+        return selection::NumaNode{platform::numa_node_at(address)};
     }
 
     ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override {

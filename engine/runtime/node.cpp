@@ -142,7 +142,14 @@ Result<void> Node::set_lazy(Portal portal, bool lazy) {
 
 Result<Region> Node::register_memory(std::span<std::byte> memory) {
     if (memory.empty()) return Error{Errc::invalid_argument, "a region must have at least one byte"};
-    const auto id = on_loop(*runtime_, [&](Engine& engine) { return engine.core().regions.add(memory); });
+    const auto id = on_loop(*runtime_, [&](Engine& engine) {
+        engine::Core& core = engine.core();
+        auto added = core.regions.add(memory);
+        // Only now, since a driver that pins the pages may be the first to touch them.
+        if (added && core.locality.matters())
+            core.regions.place(*added, runtime_->environment().numa_node_at(memory.data()));
+        return added;
+    });
     if (!id) return id.error();
     return Region{runtime_, memory, *id};
 }

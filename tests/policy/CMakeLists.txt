@@ -1,3 +1,3 @@
 railyard_test(policy LABEL unit
-  SOURCES policy_test.cpp
+  SOURCES policy_test.cpp preference_test.cpp
   LINKS railyard_selection railyard_health)

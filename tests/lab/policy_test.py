@@ -1,0 +1,53 @@
+"""Rules and NUMA distance steer traffic, and health overrides them."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import BUILD, NETWORKS, LabTest, lab, received_on, wait_until
+
+
+def share_of(rail: int, work: Callable[[], object]) -> float:
+    before = [received_on(0), received_on(1)]
+    work()
+    moved = [received_on(0) - before[0], received_on(1) - before[1]]
+    return moved[rail] / sum(moved)
+
+
+class Numa(LabTest):
+    """The host is shown one more NUMA node, far from all that it has."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.nodes = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.nodes / "online").write_text("0-63\n")
+        for node in range(64):
+            (self.nodes / f"node{node}").mkdir()
+            far = [250 if (node == 63) != (other == 63) else 10 for other in range(64)]
+            (self.nodes / f"node{node}/distance").write_text(" ".join(map(str, far)) + "\n")
+        (self.nodes / "node0/cpulist").write_text(",".join(map(str, os.sched_getaffinity(0))) + "\n")
+        server = self.start("b", BUILD / "bin/railyard", "run", "--selftest", "--networks", NETWORKS)
+        self.assertIn(b"ready", server.output.readline())
+
+    def share_of_writes(self, rail: int, networks: str, *options: str) -> float:
+        """Of a second in which health had no say: on a busy machine a sound rail may be suspected."""
+        share = 0.0
+
+        def is_undisturbed() -> bool:
+            nonlocal share
+            client = self.start(
+                "a", "sh", "-c", 'mount --bind "$0" /sys/devices/system/node && exec "$@"', self.nodes,
+                BUILD / "bin/railyard", "selftest", "write", "--seconds", "1", "--networks", networks, *options,
+                "198.18.0.2@tcp",
+            )
+            share = share_of(rail, lambda: self.assertEqual(client.finish()[0], 0))
+            return "path rail" not in client.errors()
+
+        wait_until(is_undisturbed, "a second passes with no rail in doubt")
+        return share
+
+    def test_light_traffic_keeps_to_the_near_card_and_heavy_traffic_takes_both(self) -> None:
+        for near, networks in (0, "tcp(rail0,rail1[63])"), (1, "tcp(rail0[63],rail1)"):
+            self.assertGreater(self.share_of_writes(near, networks, "--size", "16K", "--concurrency", "1"), 0.9)
+        self.assertGreater(self.share_of_writes(0, "tcp(rail0[63],rail1)", "--size", "1M"), 0.1)
