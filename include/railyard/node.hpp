@@ -70,7 +70,7 @@ public:
 
     /// Says that these NIDs are one node, so that it is reached even if the first is dead. Sends nothing.
     Result<PeerId> add_peer(const Address& address);
-    Result<PeerId> add_peer(std::string_view address);
+    Result<PeerId> add_peer(std::string_view address);  ///< It waits for host names: none from a handler.
 
     /// On a lazy portal, a PUT that matches nothing waits for a buffer instead of failing.
     Result<void> set_lazy(Portal portal, bool lazy = true);
