@@ -49,6 +49,7 @@ public:
         }
         check_keys(own, top_);
         if (const Value* node = find(document, "node")) read_node(*node, config);
+        config.kernel = read_settings(document, "kernel", "write [kernel], with single brackets");
         for (const Value& net : entries(document, "net")) config.nets.push_back(read_net(net));
         for (const Value& peer : entries(document, "peer")) config.peers.push_back(read_peer(peer));
         for (const Value& route : entries(document, "route")) config.routes.push_back(read_route(route));
@@ -62,6 +63,7 @@ private:
         check_keys(table, node_);
         for (const Value& value : table.items) {
             find_node_setting(value.key)->assign(config, value, place(value)).value();
+            config.named_keys.push_back(value.key);
         }
     }
 
@@ -76,18 +78,36 @@ private:
                                         "write cpt = [0, 1]")) {
             net.cpts.push_back(integer<std::uint32_t>(cpt, "cpt", 0, max_cpt));
         }
-        if (const Value* fallback = find(table, "fallback")) {
-            expect(*fallback, Kind::boolean, "`fallback` must be true or false", "write fallback = true");
-            net.fallback = fallback->number != 0;
-        }
-        if (const Value* tunables = find(table, "tunables")) {
-            expect(*tunables, Kind::table, "`tunables` must be a table",
-                   "write tunables = { peer_credits = 16 }");
-            for (const Value& tunable : tunables->items) {
-                net.tunables.push_back({tunable.key, scalar(tunable), place(tunable)});
+        if (find(table, "ip_ranges") != nullptr) {
+            auto& ranges = net.ip_ranges.emplace();
+            for (const Value& range : texts(table, "ip_ranges", R"(["198.18.[0-3].*"])")) {
+                ranges.push_back(range.text);
             }
         }
+        net.fallback = read_flag(table, "fallback", false);
+        net.enabled = read_flag(table, "enabled", true);
+        net.tunables = read_settings(table, "tunables", "write tunables = { peer_credits = 16 }");
+        net.kernel = read_settings(table, "kernel", "write kernel = { ntx = 512 }");
         return net;
+    }
+
+    [[nodiscard]] bool read_flag(const Value& table, std::string_view key, bool usual) const {
+        const Value* flag = find(table, key);
+        if (flag == nullptr) return usual;
+        expect(*flag, Kind::boolean, fmt::format("`{}` must be true or false", key),
+               fmt::format("write {} = {}", key, !usual));
+        return flag->number != 0;
+    }
+
+    [[nodiscard]] std::vector<TunableConfig> read_settings(const Value& parent, std::string_view key,
+                                                           std::string_view cure) const {
+        std::vector<TunableConfig> settings;
+        if (const Value* table = find(parent, key)) {
+            expect(*table, Kind::table, fmt::format("`{}` must be a table", key), cure);
+            for (const Value& value : table->items)
+                settings.push_back({value.key, scalar(value), place(value)});
+        }
+        return settings;
     }
 
     [[nodiscard]] PeerConfig read_peer(const Value& table) const {
@@ -98,6 +118,7 @@ private:
             peer.nids.push_back(nid.text);
         }
         peer.pid = read_pid(table);
+        peer.multi_rail = read_flag(table, "multi_rail", true);
         return peer;
     }
 
@@ -105,7 +126,7 @@ private:
         check_keys(table, route_);
         RouteConfig route{.net = required_text(table, route_, "net", "tcp2").text,
                           .gateway = required_text(table, route_, "gateway", "198.18.0.9@tcp").text,
-                          .priority = read_priority(table),
+                          .priority = read_priority(table).value_or(0),
                           .pid = read_pid(table),
                           .place = place(table)};
         // lnetctl writes -1 for unset.
@@ -140,9 +161,10 @@ private:
                                              "the PID that the peer prints when it starts, ");
     }
 
-    [[nodiscard]] std::uint32_t read_priority(const Value& table) const {
+    [[nodiscard]] std::optional<std::uint32_t> read_priority(const Value& table) const {
         const Value* priority = find(table, "priority");
-        return priority == nullptr ? 0 : integer<std::uint32_t>(*priority, "priority", 0, UINT32_MAX - 1);
+        if (priority == nullptr) return std::nullopt;
+        return integer<std::uint32_t>(*priority, "priority", 0, UINT32_MAX - 1);
     }
 
     template <typename Integer>
@@ -230,10 +252,11 @@ private:
     }
 
     std::string_view name_;
-    Section top_{"", {"node", "net", "peer", "route", "udsp"}};
+    Section top_{"", {"node", "net", "peer", "route", "udsp", "kernel"}};
     Section node_{"[node]", node_keys()};
-    Section net_{"[[net]]", {"name", "interfaces", "tunables", "fallback", "cpt"}};
-    Section peer_{"[[peer]]", {"nids", "pid"}};
+    Section net_{"[[net]]",
+                 {"name", "interfaces", "tunables", "fallback", "cpt", "enabled", "ip_ranges", "kernel"}};
+    Section peer_{"[[peer]]", {"nids", "pid", "multi_rail"}};
     Section route_{"[[route]]", {"net", "gateway", "hops", "priority", "pid"}};
     Section udsp_{"[[udsp]]", {"src", "dst", "rte", "priority"}};
 };

@@ -39,12 +39,12 @@ public:
         }
     }
 
-    [[nodiscard]] Resolved resolve() && {
+    [[nodiscard]] Resolved resolve(OwnAddresses own) && {
         if (config_.transaction_timeout <= Duration::zero()) {
             fail({}, "`transaction_timeout` is not above zero", "give operations time to finish");
         }
         if (config_.spin < Duration::zero()) fail({}, "`spin` is below zero", "use 0 to sleep at once");
-        for (const NetConfig& net : config_.nets) add_net(net);
+        for (const NetConfig& net : nets_on_host(config_.nets, own).value()) add_net(net);
         for (ResolvedNet& net : resolved_.nets) {
             net.settings = resolve_tunables(*net.driver, tunables_[index_of(net)]).value();
         }
@@ -308,9 +308,9 @@ private:
 
 }  // namespace
 
-Result<Resolved> resolve(const Config& config, Drivers drivers, const NameLookup& lookup) {
+Result<Resolved> resolve(const Config& config, Drivers drivers, const NameLookup& lookup, OwnAddresses own) {
     try {
-        return Resolver{config, drivers, lookup}.resolve();
+        return Resolver{config, drivers, lookup}.resolve(own);
     } catch (const Failure& failure) {
         return failure.error();
     }

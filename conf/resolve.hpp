@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "conf/host_names.hpp"
+#include "conf/ip_ranges.hpp"
 #include "conf/routes.hpp"
 #include "railyard/config.hpp"
 #include "railyard/lnd.h"
@@ -55,7 +56,7 @@ inline constexpr std::size_t max_peer_nids = 200;
 /// Consults nothing but its arguments. It takes as long as `lookup` does, so it must not run on a node's
 /// loop.
 [[nodiscard]] Result<Resolved> resolve(const Config& config, std::span<const ry_lnd* const> drivers,
-                                       const NameLookup& lookup = {});
+                                       const NameLookup& lookup = {}, OwnAddresses own = {});
 
 /// The settings as a driver takes them. They point into `net`.
 [[nodiscard]] std::vector<ry_setting> driver_settings(const ResolvedNet& net);

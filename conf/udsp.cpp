@@ -19,10 +19,9 @@ Result<wire::UdspRule> parse_rule(const UdspConfig& written, NetTypes types) {
                           written.rte.empty() ? "name what it prefers, as in src = \"tcp1\""
                                               : "name the peers that these gateways are for in `dst`");
     }
-    wire::UdspRule rule{.priority = wire::Priority{written.priority}};
+    wire::UdspRule rule{.priority = wire::Priority{written.priority.value_or(0)}};
     if (rule.priority == wire::Priority::unranked) {
-        return bad_config(written.place,
-                          fmt::format("`priority` is {}, which is out of range", written.priority),
+        return bad_config(written.place, fmt::format("`priority` is {}, which is out of range", UINT32_MAX),
                           "use a lower one");
     }
     struct Selector {

@@ -34,12 +34,17 @@ struct NetConfig {
     std::string place{};
     bool fallback = false;              ///< True: it carries a peer's work only while no other net can.
     std::vector<std::uint32_t> cpts{};  ///< With none, each interface serves the NUMA node of its device.
+    bool enabled = true;                ///< False: a node leaves it out. It is still exported.
+    /// LNet's `ip2nets`: the entry counts only on a host with an address in one of these ranges.
+    std::optional<std::vector<std::string>> ip_ranges{};
+    std::vector<TunableConfig> kernel{};  ///< Tunables that only the kernel has, kept to be exported.
 };
 
 struct PeerConfig {
     std::vector<std::string> nids;  ///< The primary first.
     Pid pid = Pid::lustre;
     std::string place{};
+    bool multi_rail = true;  ///< Only exported: a node asks the peer itself.
 };
 
 /// The way to a net that the node is not on. Ranges, as in `o2ib[1,2]`, give one route for each combination.
@@ -54,10 +59,11 @@ struct RouteConfig {
 
 /// A rule of the selection policy. Each selector is empty, nets, or a range of NIDs in LNet's syntax.
 struct UdspConfig {
-    std::string src{};           ///< Local nets or NIDs to prefer; with `dst`, for those peers.
-    std::string dst{};           ///< Nets or NIDs of peers.
-    std::string rte{};           ///< Gateways to prefer for `dst`.
-    std::uint32_t priority = 0;  ///< 0 is the best, and what no rule matches is the worst.
+    std::string src{};  ///< Local nets or NIDs to prefer; with `dst`, for those peers.
+    std::string dst{};  ///< Nets or NIDs of peers.
+    std::string rte{};  ///< Gateways to prefer for `dst`.
+    /// 0 is the best, as is none. What no rule matches is the worst.
+    std::optional<std::uint32_t> priority{};
     std::string place{};
 };
 
@@ -100,6 +106,10 @@ struct Config {
     bool drop_asym_route = false;  ///< True: drop what comes through a gateway that is no route back.
 
     std::vector<TableEntry> entries{};
+
+    /// The keys of [node] that were written. They are written again even if they have their default.
+    std::vector<std::string> named_keys{};
+    std::vector<TunableConfig> kernel{};  ///< Settings that only the kernel has, kept to be exported.
 
     [[nodiscard]] static Result<Config> from_file(const std::string& path);
     /// `name` stands for the file in errors.
