@@ -50,13 +50,15 @@ void Workload::contend(Host& owner, Count* count) {
 
 void Workload::relay(Host& from, Host& to) {
     Count& count = from.make_count();
+    std::uint64_t highest = 0;
     for (std::uint64_t left = random_.between(1, 5); left > 0; --left) {
         const Update update = draw_update(random_);
         const bool is_atomic = random_.percent(40);
         Request request = draw_request(from, to, is_atomic ? size_of(update.operand.type()) : draw_size());
-        request.count = &count;  // So that each may start the next.
+        if (random_.percent(50)) request.count = &count;  // So that each may start the next.
         request.after = &count;
         request.threshold = random_.spread(1, 20);
+        highest = std::max(highest, request.threshold);
         Offer offer = offer_for(request);
         if (is_atomic)
             offer = {.size = request.size, .match_bits = request.match_bits, .access = Access::atomic};
@@ -67,10 +69,10 @@ void Workload::relay(Host& from, Host& to) {
             submit(from, to, request);
         }
     }
-    contend(from, &count);
+    if (random_.percent(60)) contend(from, &count);
     if (random_.percent(10)) return;  // Some triggers are never reached.
-    simulation_.world().after(random_.spread(10us, 300ms), [&from, &count] {
-        if (!count.owner->ended && !from.is_frozen()) from.add(count, 20);
+    simulation_.world().after(random_.spread(10us, 300ms), [&from, &count, highest] {
+        if (!count.owner->ended && !from.is_frozen()) from.add(count, highest);
     });
 }
 
