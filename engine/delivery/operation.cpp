@@ -44,22 +44,27 @@ void Operation::start(TimePoint submitted, std::optional<Duration> timeout, cons
     }
     deadline_.set(expiry);
     if (trigger.counter) {
-        threshold_.emplace(trigger, core_.timers, this, Calling<&Operation::launch>{});
+        threshold_.emplace(trigger, core_.timers, this, Calling<&Operation::fire>{});
     } else {
         launch();
     }
 }
 
-void Operation::launch() {
+void Operation::fire() {
     threshold_.reset();
-    if (update_) {
-        // Read once, so that all copies of the request are alike.
-        if (!memory.size().is_zero())
-            update_->operand =
-                apply_atomic(word_in(memory.window({}, size())), AtomicOp::read, update_->operand);
-        parameters.set(*update_);
-    }
+    launch();
+}
+
+void Operation::launch() {
+    if (update_) write_parameters(*update_);
     core_.peers.route(*this);
+}
+
+/// The operand is read once, so that all copies of the request are alike.
+void Operation::write_parameters(wire::Update update) {
+    if (!memory.size().is_zero())
+        update.operand = apply_atomic(word_in(memory.window({}, size())), AtomicOp::read, update.operand);
+    parameters.set(update);
 }
 
 void Operation::succeed(Bytes length) {

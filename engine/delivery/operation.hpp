@@ -98,7 +98,9 @@ public:
     Bytes backlog;  ///< Its share of the initiator's backlog.
 
 private:
+    void fire();
     void launch();
+    void write_parameters(wire::Update update);
     void expire() { cancel(Errc::timed_out); }
     void end(Errc error);
     [[nodiscard]] Event final_event() const;

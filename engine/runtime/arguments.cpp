@@ -48,11 +48,17 @@ std::optional<Error> fault_in_counter(const Counter& counter, const std::shared_
     return invalid("the counter is another node's", "use one from this node's make_counter()");
 }
 
-/// What a Put, a Get and an Atomic have in common.
+bool is_for_users(Portal portal) {
+    return portal != Portal{} && static_cast<unsigned>(portal) < wire::portal_count;
+}
+bool is_negative(std::optional<Duration> timeout) { return timeout && *timeout < Duration::zero(); }
+
+/// What a Put, a Get and an Atomic have in common. Sound ones that use no counter cost no call.
 template <typename Call>
 std::optional<Error> fault_in_operation(const Call& call, const std::shared_ptr<Runtime>& node) {
-    if (auto fault = fault_in(call.portal)) return fault;
-    if (auto fault = fault_in(call.timeout)) return fault;
+    if (!is_for_users(call.portal)) return fault_in(call.portal);
+    if (is_negative(call.timeout)) return fault_in(call.timeout);
+    if (!call.counter && !call.trigger.counter && call.trigger.threshold == 0) return std::nullopt;
     if (auto fault = fault_in_counter(call.counter, node)) return fault;
     return fault_in(call.trigger, node);
 }
@@ -68,13 +74,13 @@ bool starts_with_word(const BasicBuffer<Byte>& buffer, Bytes size) {
 }  // namespace
 
 std::optional<Error> fault_in(Portal portal) {
-    const auto number = static_cast<unsigned>(portal);
-    if (number != 0 && number < wire::portal_count) return std::nullopt;
-    return invalid(fmt::format("there is no portal {} for users", number), "set `portal` to one of 1 to 63");
+    if (is_for_users(portal)) return std::nullopt;
+    return invalid(fmt::format("there is no portal {} for users", static_cast<unsigned>(portal)),
+                   "set `portal` to one of 1 to 63");
 }
 
 std::optional<Error> fault_in(std::optional<Duration> timeout) {
-    if (!timeout || *timeout >= Duration::zero()) return std::nullopt;
+    if (!is_negative(timeout)) return std::nullopt;
     return invalid("the timeout is negative", "give the time from now");
 }
 
