@@ -67,8 +67,8 @@ struct Adapter {
     List<Busy> busy;
     boost::intrusive::multiset<Alarm, boost::intrusive::constant_time_size<false>> alarms;
 
-    bool is_kernels_nid = false;  ///< This host's kernel LNet has our NID too, or may have.
-    bool has_moved = false;       ///< The address may be on another adapter or port now.
+    std::uint16_t own_port = 0;  ///< Where we listen.
+    bool has_moved = false;      ///< The address may be on another adapter or port now.
 };
 
 }  // namespace railyard::o2ib

@@ -105,12 +105,14 @@ void Link::dial_if_needed() {
         reset();
     } else if (!wire::fits_nid4(peer_.nid) || !context_.settings.port_of(peer_.pid)) {
         give_up({RY_SIDE_LOCAL, "o2ib reaches only IPv4 addresses, and PIDs up to 65535"});
-    } else if (adapter_.is_kernels_nid && peer_.pid == RY_LUSTRE_PID) {
-        give_up({RY_SIDE_LOCAL,
-                 "this host's kernel LNet may have our NID, and calling would break its connections; give "
-                 "Railyard a spare address, or its peers another PID"});
     } else if (next_dial_ > context_.now) {
         wake_at(next_dial_);
+    } else if (const auto clear =
+                   peer_.pid == RY_LUSTRE_PID
+                       ? keep_clear_of_kernel(adapter_.events, context_.self.nid, adapter_.own_port)
+                       : Result<void>{};
+               !clear) {
+        give_up({RY_SIDE_LOCAL, clear.error().cause + ": " + clear.error().cure});
     } else {
         add(Lane::ordinary).dial(proposal_);
     }

@@ -57,7 +57,7 @@ Rail::Rail(Context& context, const std::string& interface, bool listens)
       completion_watch_{context.host, adapter_.completions.descriptor()} {
     // Too low a limit on locked memory shows now, and not at the first connection.
     std::ignore = adapter_.receives(receives_for(adapter_.shape.terms.depth));
-    adapter_.is_kernels_nid = kernel_may_own_nid(listens);
+    if (listens) adapter_.own_port = context.settings.port_of(context.self.pid).value_or(0);
     if (listens) need_success(rdma_listen(anchor_.get(), backlog), "cannot listen");
     if (const unsigned threshold = context.settings.error_threshold; threshold > 0) {
         counters_.emplace(adapter_.device.port_folder(), threshold);
@@ -72,6 +72,7 @@ Rail::~Rail() {
 }
 
 CmId Rail::bind(const std::string& interface, bool listens) {
+    if (context_.self.pid == RY_LUSTRE_PID) keep_clear_of_kernel(*events_, context_.self.nid, 0).value();
     CmId id = make_id(*events_, nullptr);
     const std::uint16_t port = listens ? context_.settings.port_of(context_.self.pid).value_or(0) : 0;
     const int error_number = bind_id(*id, context_.self.nid, port);
@@ -89,13 +90,6 @@ CmId Rail::bind(const std::string& interface, bool listens) {
         fail(fmt::format("cannot open the RDMA device of {}", interface), error_number);
     }
     throw Failure{std::move(error)};
-}
-
-/// A kernel peer that sees a known NID with a new incarnation closes that NID's Lustre connections.
-bool Rail::kernel_may_own_nid(bool listens) {
-    const bool holds_service = listens && context_.self.pid == RY_LUSTRE_PID;
-    if (holds_service || ::access("/sys/module/ko2iblnd", F_OK) != 0) return false;
-    return bind_id(*make_id(*events_, nullptr), context_.self.nid, context_.settings.service) != 0;
 }
 
 void Rail::describe_to_log() const {

@@ -35,7 +35,6 @@ public:
 
 private:
     [[nodiscard]] CmId bind(const std::string& interface, bool listens);
-    [[nodiscard]] bool kernel_may_own_nid(bool listens);
     void describe_to_log() const;
     [[nodiscard]] Link& link_to(const ry_process& peer);
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "platform/descriptor.hpp"
+#include "platform/kernel_lnet.hpp"
 
 namespace railyard::o2ib {
 
@@ -53,6 +54,13 @@ sockaddr_in address_of(const ry_nid& nid, std::uint16_t port) {
 int bind_id(rdma_cm_id& id, const ry_nid& nid, std::uint16_t port) {
     sockaddr_in address = address_of(nid, port);
     return rdma_bind_addr(&id, reinterpret_cast<sockaddr*>(&address)) == 0 ? 0 : errno;
+}
+
+Result<void> keep_clear_of_kernel(rdma_event_channel& channel, const ry_nid& nid, std::uint16_t own_port) {
+    return platform::keep_clear_of(platform::ko2iblnd, wire::from_abi(nid), [&](std::uint16_t port) {
+        const int error_number = port == own_port ? 0 : bind_id(*make_id(channel, nullptr), nid, port);
+        return error_number != EADDRINUSE && error_number != EACCES;
+    });
 }
 
 CmEvent::CmEvent(const rdma_cm_event& event)

@@ -50,6 +50,9 @@ inline void need_success(int result, std::string_view doing) {
 
 void make_nonblocking(int descriptor);
 [[nodiscard]] CmId make_id(rdma_event_channel& channel, void* context);
+/// Fails if this host's kernel LNet has `nid`, or may have. `own_port` is where we listen, or 0.
+[[nodiscard]] Result<void> keep_clear_of_kernel(rdma_event_channel& channel, const ry_nid& nid,
+                                                std::uint16_t own_port);
 /// The NID must be of IPv4.
 [[nodiscard]] sockaddr_in address_of(const ry_nid& nid, std::uint16_t port);
 /// Returns an errno, or 0.
