@@ -1,0 +1,4 @@
+railyard_room(softportals
+  SOURCES adapters.cpp api.cpp connection.cpp initiator.cpp interface.cpp memory.cpp target.cpp transport.cpp
+  LINKS railyard_platform Threads::Threads)
+target_include_directories(railyard_softportals PUBLIC include)
