@@ -18,17 +18,6 @@ Driver& self(const ry_host* host) { return *static_cast<Driver*>(host->context);
 
 }  // namespace
 
-Octets pattern(std::size_t size, std::uint64_t seed) {
-    Octets bytes(size + 8);
-    std::uint8_t* data = bytes.data();
-    for (std::size_t at = 0; at < size; at += 8) {
-        seed = seed * 6364136223846793005U + 1442695040888963407U;
-        std::memcpy(data + at, &seed, 8);
-    }
-    bytes.resize(size);
-    return bytes;
-}
-
 Driver::Driver(const Written& settings) {
     host_.size = sizeof host_;
     host_.context = this;

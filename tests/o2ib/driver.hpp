@@ -9,10 +9,9 @@
 #include <vector>
 
 #include "tests/o2ib/tuned.hpp"
+#include "tests/support/pattern.hpp"
 
 namespace railyard::test {
-
-using Octets = std::vector<std::uint8_t>;
 
 inline constexpr std::uint64_t our_nid = 0x00050000c6120001;     ///< 198.18.0.1@o2ib
 inline constexpr std::uint64_t kernel_nid = 0x00050000c6120002;  ///< 198.18.0.2@o2ib
@@ -59,8 +58,5 @@ private:
     std::map<int, ry_watcher*> watchers_;
     std::deque<Parcel> parcels_;
 };
-
-/// No two nearby stretches are alike.
-[[nodiscard]] Octets pattern(std::size_t size, std::uint64_t seed = 1);
 
 }  // namespace railyard::test
