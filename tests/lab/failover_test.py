@@ -2,7 +2,7 @@
 
 import time
 
-from harness import LabTest, Transfer, lab
+from harness import LabTest, Transfer, lab, nid
 
 
 class Failover(LabTest):
@@ -45,7 +45,7 @@ class Failover(LabTest):
         transfer.finish_intact()
 
     def test_an_outage_past_the_timeout_fails_both_ends(self) -> None:
-        transfer = Transfer(self, "198.18.0.2@tcp", "--timeout", "2")
+        transfer = Transfer(self, nid("b"), "--timeout", "2")
         transfer.await_progress()
         lab("blackhole 0 on")
         lab("blackhole 1 on")
@@ -55,7 +55,7 @@ class Failover(LabTest):
 
     def test_the_first_rail_is_dead_before_the_start(self) -> None:
         lab("blackhole 0 on")
-        transfer = Transfer(self, "198.18.0.2@tcp,198.18.1.2@tcp")
+        transfer = Transfer(self, f"{nid('b', 0)},{nid('b', 1)}")
         transfer.await_progress()
         lab("blackhole 0 off")
         transfer.await_traffic(0)

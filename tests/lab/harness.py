@@ -1,5 +1,6 @@
 """Real programs on the two hosts of a raillab. Run its users through lab/private."""
 
+import ipaddress
 import json
 import os
 import random
@@ -16,11 +17,21 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RAILYARD_BINARY_DIR", ROOT / "build"))
 RAILLAB = str(ROOT / "lab/raillab")
-NETWORKS = "tcp(rail0,rail1)"
+# The nets of the two rails. Tests that use NETWORKS and nid() run on any of them.
+NETWORKS, RAIL_NETS = {
+    "tcp": ("tcp(rail0,rail1)", ("tcp", "tcp")),
+    "ptlf": ("ptlf0(0),ptlf1(1)", ("ptlf", "ptlf1")),
+    "ptlf_and_tcp": ("ptlf(0),tcp(rail1)", ("ptlf", "tcp")),
+}[os.environ.get("RAILYARD_LAB_NETS", "tcp")]
 PATIENCE = 50  # seconds; only a test that fails ever waits so long
 MIB = 1 << 20
 PATTERN = random.Random(1).randbytes(1_048_583)  # a prime, so that a misplaced chunk never lines up
 UNPRIVILEGED = ("setpriv", "--bounding-set=-all", "--inh-caps=-all")
+
+
+def nid(host: str, rail: int = 0) -> str:
+    address = ipaddress.ip_address(f"198.18.{rail}.{'ab'.index(host) + 1}")
+    return f"{address if RAIL_NETS[rail] == 'tcp' else int(address)}@{RAIL_NETS[rail]}"
 
 
 def lab(command: str) -> str:
@@ -97,7 +108,7 @@ class Transfer:
     def __init__(
         self,
         test: LabTest,
-        peer: str = "198.18.0.2@tcp",
+        peer: str = nid("b"),
         *options: str,
         node: tuple[str, ...] = ("--networks", NETWORKS),
         sender_node: tuple[str, ...] = (),

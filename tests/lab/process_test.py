@@ -6,7 +6,7 @@ import signal
 import time
 
 from harness import BUILD, MIB, NETWORKS, PATIENCE, UNPRIVILEGED, LabTest, Transfer
-from harness import lab, received_on, wait_until
+from harness import lab, nid, received_on, wait_until
 
 BLAME = re.compile(r"path .* is (?:suspect|down).*")
 
@@ -45,7 +45,7 @@ class Processes(LabTest):
         transfer.finish_intact()
 
     def test_killing_either_end_fails_the_other(self) -> None:
-        for victim, address in (0, "198.18.0.1@tcp"), (1, "198.18.0.2@tcp"):
+        for victim, address in (0, nid("a")), (1, nid("b")):
             transfer = Transfer(self)
             transfer.await_progress()
             ends = [transfer.sender, transfer.receiver]

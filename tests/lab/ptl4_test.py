@@ -1,0 +1,23 @@
+"""Portals rails, by the standard API alone. tests/ptl4 lists the other tests here that run on Portals."""
+
+from harness import LabTest, Transfer, lab
+
+STAGED = """
+[[net]]
+name = "ptlf"
+interfaces = ["rail0", "rail1"]
+tunables = { bulk = "staged" }
+"""
+
+
+class Staged(LabTest):
+    def test_a_stream_survives_with_no_way_to_cancel(self) -> None:
+        transfer = Transfer(self, "0xc6120002@ptlf", node=("-c", self.write(STAGED)))
+        transfer.await_traffic(0, 1)
+        faults = ("blackhole 0 on", "blackhole 0 off"), ("carrier b 1 down", "carrier b 1 up")
+        for rail, (fail, repair) in enumerate(faults):
+            lab(fail)
+            transfer.await_progress()
+            lab(repair)
+            transfer.await_traffic(rail)
+        transfer.finish_intact()
