@@ -28,6 +28,7 @@ public:
         add_probes();
         add_selftests();
         add_surveys();
+        add_config();
         add_checks();
     }
 
@@ -124,12 +125,36 @@ private:
                     fmt::format("How long to wait for an answer ({:g})", in_seconds(usual.timeout)));
     }
 
-    void add_checks() {
-        add_command(add_group("config", "Work with configuration files"), "check", check_configs,
-                    "Print what would really apply")
-            .add_option("FILE", arguments_.config_files, "A node's TOML file")
-            ->type_name("")
+    void add_config() {
+        CLI::App& group = add_group("config", "Work with configuration files");
+        const auto add_files = [this](CLI::App& command, const char* help) {
+            return command.add_option("FILE", arguments_.config_files, help)->type_name("");
+        };
+        CLI::App& check = add_command(group, "check", check_configs, "Print what would really apply");
+        add_files(check, "A TOML file for each node; LNet's own files together are one more");
+        CLI::Option* rate = add_value(
+            check, "--rate", "RATE", "Find the credits that fill a link, such as 100G",
+            [this](const std::string& text) { arguments_.link_rate = parse_rate(text, "--rate").value(); });
+        add_value(
+            check, "--rtt", "TIME", "That link's round trip, such as 20ms",
+            [this](const std::string& text) { arguments_.round_trip = parse_time(text, "--rtt").value(); })
+            ->needs(rate);
+        rate->needs("--rtt");
+        add_value(check, "--size", "N", "Bytes in its messages (1M)", [this](const std::string& text) {
+            arguments_.message_size = parse_size(text, "--size", 1_MiB).value();
+        })->needs(rate);
+
+        CLI::App& from = add_command(group, "import", import_config, "Print LNet's own files as TOML");
+        add_files(from, "A modprobe, lnetctl YAML or ifcfg file")->required();
+        from.add_flag("--facts", arguments_.facts, "Print what the files say instead, as JSON");
+        add_files(add_command(group, "export", export_config, "Print YAML that `lnetctl import` takes"),
+                  "The node's files")
             ->required();
+        add_command(group, "init", init_config, "Print a commented start from this host's interfaces");
+        add_command(group, "reference", show_settings, "Print every setting, those of plugins too");
+    }
+
+    void add_checks() {
         CLI::App& plugin = add_group("plugin", "Work with driver plugins");
         add_command(plugin, "list", list_plugins, "Show the plugins that were found");
         add_plugin_check(
@@ -171,7 +196,9 @@ private:
             return add_value(command, flag, kind, help, [&into](const std::string& text) { into = text; })
                 ->group("The node");
         };
-        CLI::Option* file = add("-c,--config", "FILE", "Its TOML file", node.config_file);
+        CLI::Option* file = command.add_option("-c,--config", node.config_files,
+                                               "Its TOML, modprobe, YAML or ifcfg file; may repeat");
+        file->type_name("FILE")->allow_extra_args(false)->group("The node");
         add("--networks", "NETS", "Its nets, such as 'tcp(eth0,eth1)'", node.networks)->excludes(file);
         add("--pid", "N|auto", "Its PID and TCP port; the default, 12345, means port 988", node.pid);
         add("--spin-us", "N", "Poll this long before sleeping; 0 sleeps at once", node.spin_us);

@@ -17,7 +17,7 @@ struct Report;
 using Command = Report (*)(Context&);
 
 struct NodeArguments {
-    std::optional<std::string> config_file;
+    std::vector<std::string> config_files;
     std::optional<std::string> networks;
     std::optional<std::string> pid;
     std::optional<std::string> spin_us;
@@ -34,6 +34,10 @@ struct Arguments {
     std::string peer;
     std::string file = "-";  ///< Of send or recv.
     std::vector<std::string> config_files;
+    bool facts = false;
+    std::optional<Rate> link_rate;  ///< Of `config check`, as are the next two.
+    std::optional<Duration> round_trip;
+    Bytes message_size = 1_MiB;
     std::optional<Duration> timeout;
     bool serve_selftest = false;
     selftest::Plan plan;

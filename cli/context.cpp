@@ -5,8 +5,11 @@
 #include <charconv>
 #include <cstdio>
 
+#include "conf/ip_ranges.hpp"
 #include "conf/node_settings.hpp"
 #include "conf/wording.hpp"
+#include "importer/load.hpp"
+#include "platform/links.hpp"
 
 namespace railyard::cli {
 namespace {
@@ -20,20 +23,31 @@ void override_setting(Config& config, std::string_view key, const std::string& f
     conf::find_node_setting(key)->assign(config, value, flag).value();
 }
 
-Result<Config> read_config(const NodeArguments& arguments) {
+Result<Config> read_config(const Context& context) {
+    const NodeArguments& arguments = context.arguments().node;
     if (arguments.networks) return Config::from_networks(*arguments.networks, "--networks");
-    if (!arguments.config_file) {
+    if (arguments.config_files.empty()) {
         return Error{Errc::invalid_argument, "this subcommand starts a node, and was not told its nets",
                      "give -c FILE.toml, or --networks 'tcp(eth0,eth1)'"};
     }
-    auto config = Config::from_file(*arguments.config_file);
-    if (!config || !config->nets.empty()) return config;
-    return conf::bad_config(*arguments.config_file, "it has no [[net]], so the node could reach nobody",
-                            R"(add [[net]], with name = "tcp" and interfaces = ["eth0"])");
+    importer::Loaded loaded = importer::load(arguments.config_files).value();
+    for (const Error& warning : loaded.warnings()) context.warn(warning);
+    const std::string files = conf::join(arguments.config_files);
+    if (loaded.config.nets.empty()) {
+        return conf::bad_config(files, "it has no [[net]], so the node could reach nobody",
+                                R"(add [[net]], with name = "tcp" and interfaces = ["eth0"])");
+    }
+    if (conf::nets_on_host(loaded.config.nets, platform::own_addresses()).value().empty()) {
+        return conf::bad_config(files,
+                                "none of its nets is enabled and in the range of an address of this host",
+                                "compare `ip2nets` or `ip_ranges` with `ip address`");
+    }
+    return std::move(loaded.config);
 }
 
-Config node_config(const NodeArguments& arguments) {
-    Config config = read_config(arguments).value();
+Config node_config(const Context& context) {
+    const NodeArguments& arguments = context.arguments().node;
+    Config config = read_config(context).value();
     if (arguments.pid) override_setting(config, "pid", "--pid", *arguments.pid);
     if (arguments.spin_us) override_setting(config, "spin_us", "--spin-us", *arguments.spin_us);
     if (arguments.spin_us || arguments.busy_poll) config.busy_poll = arguments.busy_poll;
@@ -73,6 +87,10 @@ Json::Object error_json(const Error& error) {
             {"cure", error.cure}};
 }
 
+void Context::warn(const Error& warning) const {
+    if (arguments_.log_level <= LogLevel::warning) console_.print("warning: " + warning.to_string());
+}
+
 const StopSignals& Context::signals() { return signals_ ? *signals_ : signals_.emplace(); }
 
 const Log& Context::log() {
@@ -82,7 +100,7 @@ const Log& Context::log() {
 
 Config Context::prepare_node() const {
     allow_all_descriptors();
-    return node_config(arguments_.node);
+    return node_config(*this);
 }
 
 Node& Context::node() {

@@ -33,6 +33,7 @@ public:
 
     [[nodiscard]] const Arguments& arguments() const { return arguments_; }
     [[nodiscard]] Console& console() const { return console_; }
+    void warn(const Error& warning) const;
     /// Until this or what follows is first used, signals end the process as usual.
     [[nodiscard]] const StopSignals& signals();
     [[nodiscard]] const Log& log();

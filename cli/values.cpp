@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
 #include <optional>
 
@@ -52,6 +53,31 @@ Result<Duration> parse_seconds(std::string_view text, std::string_view flag) {
         return std::chrono::round<Duration>(std::chrono::duration<double>{*seconds});
     }
     return refuse(text, flag, "use a number of seconds from 0.001 to 86400");
+}
+
+Result<Rate> parse_rate(std::string_view text, std::string_view flag) {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+    const std::string_view unit = text.substr(digits.size());
+    const auto number = whole_text_as<double>(digits);
+    const std::size_t power =
+        unit.empty() ? std::string_view::npos : std::string_view{"MmGgTt"}.find(unit.front());
+    if (number && power != std::string_view::npos && *number >= 0.001 && *number <= 100'000) {
+        const std::string_view rest = unit.substr(1);
+        if (rest.empty() || rest == "bit" || rest == "bit/s" || rest == "bps")
+            return 1_mbit * *number * std::array{1.0, 1e3, 1e6}.at(power / 2);
+    }
+    return refuse(text, flag, "give bits a second, written as 100G, 2.5Gbit or 800M");
+}
+
+Result<Duration> parse_time(std::string_view text, std::string_view flag) {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+    const auto number = whole_text_as<double>(digits);
+    for (const auto& [unit, length] :
+         {std::pair<std::string_view, Duration>{"us", 1us}, {"ms", 1ms}, {"s", 1s}}) {
+        if (number && text.substr(digits.size()) == unit && *number > 0 && *number * length <= 10s)
+            return std::chrono::round<Duration>(*number * length);
+    }
+    return refuse(text, flag, "give up to 10s with its unit, as in 20ms or 5us");
 }
 
 std::string show_size(Bytes size) {

@@ -19,6 +19,10 @@ namespace railyard::cli {
                                                 std::uint32_t most);
 /// From a millisecond to a day; a fraction is allowed.
 [[nodiscard]] Result<Duration> parse_seconds(std::string_view text, std::string_view flag);
+/// Bits a second, with M, G or T, and perhaps `bit`, `bit/s` or `bps` after that.
+[[nodiscard]] Result<Rate> parse_rate(std::string_view text, std::string_view flag);
+/// With us, ms or s; up to ten seconds.
+[[nodiscard]] Result<Duration> parse_time(std::string_view text, std::string_view flag);
 
 [[nodiscard]] std::string show_size(Bytes size);
 [[nodiscard]] std::string show_rate(Rate rate);

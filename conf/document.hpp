@@ -12,7 +12,7 @@
 namespace railyard::conf {
 
 inline constexpr std::size_t max_nesting = 16;  ///< Of brackets, and of the parts of a dotted key.
-inline constexpr std::size_t max_values = 2'000'000;
+inline constexpr std::size_t max_values = 8'000'000;
 
 struct Value {
     enum class Kind : std::uint8_t { table, list, text, integer, boolean, fraction, date };

@@ -7,6 +7,7 @@
 #include "conf/node_settings.hpp"
 #include "conf/plugin_tables.hpp"
 #include "conf/ranges.hpp"
+#include "conf/sections.hpp"
 #include "conf/text_file.hpp"
 #include "conf/wording.hpp"
 
@@ -25,6 +26,14 @@ std::vector<std::string> node_keys() {
     std::vector<std::string> keys;
     for (const NodeSetting& setting : node_settings()) keys.emplace_back(setting.name);
     return keys;
+}
+
+Section section_at(std::string_view header) {
+    Section section{header, {}};
+    for (const SectionKey& key : section_keys) {
+        if (key.header == header) section.keys.emplace_back(key.name);
+    }
+    return section;
 }
 
 const Value* find(const Value& table, std::string_view key) {
@@ -254,11 +263,10 @@ private:
     std::string_view name_;
     Section top_{"", {"node", "net", "peer", "route", "udsp", "kernel"}};
     Section node_{"[node]", node_keys()};
-    Section net_{"[[net]]",
-                 {"name", "interfaces", "tunables", "fallback", "cpt", "enabled", "ip_ranges", "kernel"}};
-    Section peer_{"[[peer]]", {"nids", "pid", "multi_rail"}};
-    Section route_{"[[route]]", {"net", "gateway", "hops", "priority", "pid"}};
-    Section udsp_{"[[udsp]]", {"src", "dst", "rte", "priority"}};
+    Section net_ = section_at("[[net]]");
+    Section peer_ = section_at("[[peer]]");
+    Section route_ = section_at("[[route]]");
+    Section udsp_ = section_at("[[udsp]]");
 };
 
 }  // namespace

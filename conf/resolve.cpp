@@ -261,7 +261,8 @@ private:
     }
 
     [[nodiscard]] bool is_in_reach(Net net) const {
-        return is_local(net) || std::ranges::count(resolved_.routes, net, &Route::net) != 0;
+        const auto route = routed_.lower_bound({net, PeerId{}});
+        return is_local(net) || (route != routed_.end() && route->first == net);
     }
 
     /// One warning for all, since a site may list thousands.

@@ -19,7 +19,7 @@ struct Route {
     std::string place{};
 };
 
-inline constexpr std::size_t max_routes = 4096;
+inline constexpr std::size_t max_routes = 65'535;
 
 /// With its ranges listed, the net changing slowest.
 [[nodiscard]] Result<std::vector<Route>> parse_routes(const RouteConfig& written, NetTypes types);

@@ -9,9 +9,11 @@
 
 namespace railyard::conf {
 
-inline constexpr Bytes max_text_size = 32_MiB;
+/// An export of lnetctl takes about 1 KiB for each NID of each peer.
+inline constexpr Bytes max_text_size = 1_GiB;
 
-/// Gives up just past max_text_size, so an endless device is harmless; as_text() then refuses the result.
+/// Gives up just past max_text_size, or after a zero byte, so an endless device is harmless. as_text() then
+/// refuses the result.
 [[nodiscard]] Result<std::string> read_file(const std::string& path);
 
 /// `bytes` without a byte-order mark, unless they are too many or plainly not UTF-8 text.

@@ -31,7 +31,8 @@ Result<void> Engine::start() {
     tables.reserve(drivers_.size());
     for (const Driver& driver : drivers_) tables.push_back(driver.table);
     const auto resolved = conf::resolve(
-        core_.config, tables, [this](const std::string& host) { return environment_.addresses_of(host); });
+        core_.config, tables, [this](const std::string& host) { return environment_.addresses_of(host); },
+        environment_.own_addresses());
     if (!resolved) return resolved.error();
     core_.net_types = resolved->net_types;
     core_.locality.set_host(environment_.numa_map(), environment_.numa_home());

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/drivers/driver.hpp"
@@ -24,6 +25,8 @@ public:
     [[nodiscard]] virtual std::uint64_t entropy() = 0;
     /// The host's network interfaces, to suggest one when a name is wrong.
     [[nodiscard]] virtual std::vector<std::string> interface_names() = 0;
+    /// As conf::OwnAddresses.
+    [[nodiscard]] virtual std::vector<std::pair<std::string, std::string>> own_addresses() { return {}; }
     /// As conf::NameLookup. From any thread but the loop, since it may block.
     [[nodiscard]] virtual Result<std::vector<std::string>> addresses_of(const std::string& host) {
         return Error{Errc::not_supported, "host '" + host + "' cannot be looked up here"};

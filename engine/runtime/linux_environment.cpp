@@ -39,6 +39,9 @@ public:
         return std::uint64_t{device()} << 32U | device();
     }
     std::vector<std::string> interface_names() override { return platform::interface_names(); }
+    std::vector<std::pair<std::string, std::string>> own_addresses() override {
+        return platform::own_addresses();
+    }
     Result<std::vector<std::string>> addresses_of(const std::string& host) override {
         return platform::addresses_of(host);
     }

@@ -1,0 +1,13 @@
+// What a site's files say, as the JSON of `config import --facts`.
+#pragma once
+
+#include "cli/json.hpp"
+#include "importer/site.hpp"
+
+namespace railyard::cli {
+
+[[nodiscard]] Json::Object facts_json(const importer::Site& site);
+
+[[nodiscard]] Json scalar_json(const decltype(TunableConfig::value)& scalar);
+
+}  // namespace railyard::cli

@@ -1,0 +1,36 @@
+#include "importer/stand_ins.hpp"
+
+#include <fmt/core.h>
+
+namespace railyard::importer {
+namespace {
+
+/// In the block that RFC 6666 keeps for discarding, so no real NID has it.
+constexpr std::string_view stand_in_prefix = "100::ffff:";
+
+}  // namespace
+
+conf::NameLookup StandIns::lookup() {
+    return [this](const std::string& host) -> Result<std::vector<std::string>> {
+        const std::size_t number = address_of_.size();
+        const auto [entry, is_new] = address_of_.try_emplace(
+            host, fmt::format("{}{:x}:{:x}", stand_in_prefix, number >> 16U, number & 0xffffU));
+        if (is_new) name_of_[entry->second] = host;
+        return std::vector{entry->second};
+    };
+}
+
+std::string StandIns::restore(std::string text) const {
+    for (std::size_t at = 0; (at = text.find(stand_in_prefix, at)) != std::string::npos; ++at) {
+        const auto name = name_of_.find(std::string_view{text}.substr(at, text.find('@', at) - at));
+        if (name != name_of_.end()) text.replace(at, name->first.size(), name->second);
+    }
+    return text;
+}
+
+Error StandIns::restore(Error error) const {
+    error.cause = restore(std::move(error.cause));
+    return error;
+}
+
+}  // namespace railyard::importer

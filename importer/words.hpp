@@ -1,0 +1,40 @@
+// The small parts of LNet's syntax that all its files share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conf/node_settings.hpp"
+
+namespace railyard::importer {
+
+inline constexpr std::string_view blanks = " \t\n\v\f\r";
+
+/// Throws Failure, as do all the readers of this room at their first fault.
+[[noreturn]] void refuse(std::string place, std::string cause, std::string cure);
+
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+[[nodiscard]] std::string lower_case(std::string_view text);
+/// Removes it from `text`, with its end.
+std::string_view take_line(std::string_view& text);
+/// At each of `marks` outside brackets and parentheses. No piece is empty.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view marks);
+
+/// As the kernel reads one: after `0x` it is hex, and after `0` octal.
+[[nodiscard]] std::optional<std::int64_t> to_integer(std::string_view text);
+/// An integer if it is one, and else the text.
+[[nodiscard]] conf::Scalar to_scalar(std::string_view text);
+
+/// The kernel refuses `[1-8/2]` in `routes=`, whose step misses its end. lnetctl takes it.
+enum class Steps : std::uint8_t { loose, exact };
+
+/// A text for each choice from its brackets, the leftmost changing slowest. They may hold words too, as in
+/// `[tcp,o2ib1]`. More than `most` texts, or `things`, are refused before any is made.
+[[nodiscard]] std::vector<std::string> expand(std::string_view text, Steps steps, std::size_t most,
+                                              std::string_view things, const std::string& place);
+
+}  // namespace railyard::importer
