@@ -10,11 +10,13 @@ railyard_room(engine
     delivery/target_requests.cpp
     drivers/interface.cpp drivers/loader.cpp drivers/loopback.cpp drivers/node_calls.cpp drivers/stack.cpp
     memory/regions.cpp memory/word.cpp
-    paths/monitor.cpp paths/monitor_timer.cpp paths/path_set.cpp paths/traffic.cpp
+    paths/monitor.cpp paths/monitor_timer.cpp paths/path_plan.cpp paths/path_set.cpp paths/traffic.cpp
     peers/challenge.cpp peers/handshake.cpp peers/handshake_answers.cpp peers/identity.cpp peers/notices.cpp
     peers/peer.cpp peers/peer_receive.cpp peers/peer_table.cpp
     portals/entry.cpp portals/portals.cpp
     runtime/arguments.cpp runtime/counter.cpp
+    routing/buffer_pool.cpp routing/gateway.cpp routing/next_hop.cpp routing/relay.cpp routing/route_table.cpp
+    routing/router.cpp routing/router_patrol.cpp
     runtime/endpoint.cpp runtime/linux_environment.cpp runtime/mailbox.cpp runtime/node.cpp runtime/runtime.cpp
     runtime/runtime_calls.cpp
   LINKS railyard_conf railyard_selection railyard_health railyard_platform

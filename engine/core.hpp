@@ -1,6 +1,7 @@
 // The state that all parts of one engine share. It belongs to the node's loop.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -13,6 +14,8 @@
 #include "engine/peers/identity.hpp"
 #include "engine/peers/peer_table.hpp"
 #include "engine/portals/portals.hpp"
+#include "engine/routing/route_table.hpp"
+#include "engine/routing/router.hpp"
 
 namespace railyard::engine {
 
@@ -28,6 +31,10 @@ struct Core {
     ry_verdict drop() {
         ++counters.messages_dropped;
         return RY_CONSUMED;
+    }
+
+    [[nodiscard]] bool is_on(Net net) const {
+        return std::ranges::find(interfaces, net, &Interface::net) != interfaces.end();
     }
 
     /// Our terms, for the ping buffer of a reply or a push.
@@ -56,7 +63,7 @@ struct Core {
     Identity self{config, random.next()};
     TimePoint nids_changed_at = long_ago;
     Interfaces interfaces;
-    std::vector<Net> fallback_nets;
+    std::vector<wire::UdspRule> udsp;
     Duration fence_time{};  ///< The longest that any driver needs.
     Regions regions{interfaces};
     Locality locality;
@@ -76,6 +83,8 @@ struct Core {
 
     PeerTable peers{*this};
     List<Peer> awake;
+    RouteTable routes{*this};
+    Router router{*this};
 };
 
 }  // namespace railyard::engine

@@ -22,6 +22,8 @@ bool Engine::poll() {
 void Engine::flush() {
     if (has_stopped()) return;
     if (!core_.portals.fresh().empty()) offer_fresh_buffers();
+    if (core_.routes.is_review_due() && stage_ != Stage::leaving) core_.routes.review();
+    if (core_.router.has_room_to_give()) core_.router.admit_waiting();
     while (!core_.awake.empty()) {
         Peer& peer = core_.awake.front();
         if (stage_ != Stage::leaving) peer.serve();
@@ -50,7 +52,8 @@ void Engine::offer_fresh_buffers() {
 TimePoint Engine::next_turn() {
     if (has_stopped()) return never;
     if (!core_.outbox.empty() || !core_.awake.empty() || core_.traffic.has_work() ||
-        !core_.portals.fresh().empty()) {
+        !core_.portals.fresh().empty() || core_.router.has_room_to_give() ||
+        (core_.routes.is_review_due() && stage_ != Stage::leaving)) {
         return core_.now;
     }
     TimePoint next = stage_ == Stage::leaving ? stage_ends_ : std::min(core_.timers.next(), stage_ends_);
@@ -61,27 +64,37 @@ TimePoint Engine::next_turn() {
 ry_verdict Engine::parse(Interface& interface, const ry_arrival& arrival) {
     const ry_header& header = arrival.header;
     if (!wire::is_well_formed(header)) return RY_FATAL;
-    const Nid dest = wire::from_abi(header.dest.nid);
-    if (dest != wire::from_abi(interface.info().nid)) {
-        const bool is_misdirected = dest.net() == interface.net() || core_.self.owns(dest);
-        // The driver may have a new address that we have yet to ask it for.
-        return is_misdirected && changed_.empty() ? RY_FATAL : core_.drop();
-    }
-    // There are no routes, so nothing that has come through a gateway could be answered.
-    if (!wire::ProcessEqual{}(header.src, arrival.from) || stage_ == Stage::leaving) return core_.drop();
+    if (wire::from_abi(header.dest.nid) != wire::from_abi(interface.info().nid))
+        return pass_on(interface, arrival);
+    if (stage_ == Stage::leaving) return core_.drop();
 
     // A buffer that was posted before this message was sent must be there for it.
     submissions_.carry_out();
-    Path* path = core_.peers.path_from(interface, arrival.from);
+    Path* path = core_.peers.path_from(interface, arrival);
     if (path == nullptr) return core_.drop();
     Peer& peer = *path->peer;
-    peer.last_heard = path->last_heard = core_.now;
-    path->probes.heard();
+    peer.monitor.heard(*path);
+    if (path->hop != nullptr) path->hop->peer->monitor.heard(*path->hop);
     core_.traffic.count_received(*path, Bytes{header.payload_length});
 
     if (is_for_handshake(header, core_.self.ping_cookie())) return peer.handshake.receive(*path, arrival);
-    const auto word = core_.config.extensions ? wire::KindWord::of(header) : std::nullopt;
-    return word ? peer.receive_stamped(*path, arrival, *word) : core_.plain.receive(*path, arrival);
+    if (const auto word = core_.config.extensions ? wire::KindWord::of(header) : std::nullopt)
+        return peer.receive_stamped(*path, arrival, *word);
+    if (path->hop != nullptr && !peer.is_extended()) path->hop->last_plain = core_.now;
+    return core_.plain.receive(*path, arrival);
+}
+
+ry_verdict Engine::pass_on(Interface& interface, const ry_arrival& arrival) {
+    const Nid dest = wire::from_abi(arrival.header.dest.nid);
+    const bool is_own = core_.self.owns(dest);
+    // A router's far NID is a destination that a sender may not yet know to be the router's.
+    const bool is_misdirected = dest.net() == interface.net() || (is_own && !core_.router.is_forwarding());
+    // The driver may have a new address that we have yet to ask it for.
+    if (is_misdirected || (arrival.flags & RY_ARRIVAL_FETCH) != 0)
+        return changed_.empty() ? RY_FATAL : core_.drop();
+    if (stage_ == Stage::leaving || (is_own && core_.self.is(wire::from_abi(arrival.header.dest))))
+        return core_.drop();
+    return core_.router.receive(interface, arrival);
 }
 
 void Engine::finalize(ry_msg& message, ry_outcome outcome, Bytes fetched) {
@@ -101,7 +114,7 @@ void Engine::notify(Interface& interface, const ry_note& note) {
     if (note.kind == RY_NOTE_ROOM) core_.traffic.resume_retired();
     if (path == nullptr || note.kind > RY_NOTE_ROOM) return;
     if (note.kind == RY_NOTE_ROOM) {
-        core_.traffic.resume(*path);
+        core_.traffic.resume_link(*path);
     } else if (stage_ != Stage::leaving) {
         peer->monitor.link_failed(*path, note.kind, note.cause != nullptr ? note.cause : "the link broke");
     }
@@ -122,6 +135,7 @@ void Engine::interface_changed(Interface& interface) {
         core_.peers.reclaim_own_nids();
     }
     for (Peer& peer : core_.peers.all()) peer.interface_changed(interface, nids_changed);
+    if (!core_.routes.all().empty()) core_.routes.reshape_soon();
 }
 
 void Engine::log_state(const Interface& interface) {

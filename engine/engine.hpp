@@ -41,6 +41,9 @@ public:
     void begin_stop();
     [[nodiscard]] bool has_stopped() const { return stage_ == Stage::stopped; }
 
+    /// Replaces the routes, the rules of selection and the router's terms, and ranks every path anew.
+    void set_routing(const conf::Resolved& resolved, bool forwarding);
+
     [[nodiscard]] Core& core() { return core_; }
     [[nodiscard]] NodeStatus status();
     [[nodiscard]] std::optional<PeerStatus> status_of(const PeerId& name) const;
@@ -49,6 +52,7 @@ private:
     enum class Stage : std::uint8_t { running, settling, leaving, stopped };
 
     ry_verdict parse(Interface& interface, const ry_arrival& arrival) override;
+    ry_verdict pass_on(Interface& interface, const ry_arrival& arrival);
     void finalize(ry_msg& message, ry_outcome outcome, Bytes fetched) override;
     void notify(Interface& interface, const ry_note& note) override;
     ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override;

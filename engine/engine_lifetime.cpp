@@ -40,7 +40,6 @@ Result<void> Engine::start() {
 
     std::vector<conf::MissingInterface> missing;
     for (const conf::ResolvedNet& net : resolved->nets) {
-        if (net.fallback) core_.fallback_nets.push_back(net.net);
         const std::vector<ry_setting> settings = conf::driver_settings(net);
         for (const InterfaceConfig& config : net.interfaces) {
             if (auto started = start_interface(*net.driver, net.net, config, settings.data(),
@@ -68,6 +67,7 @@ Result<void> Engine::start() {
     if (auto started = start_interface(loopback_driver(), Nid::loopback().net(), {"lo"}, nullptr); !started)
         return started;
     core_.self.update(core_.interfaces);
+    set_routing(*resolved, core_.config.forwarding);
     for (const Address& peer : resolved->peers) {
         if (auto added = core_.peers.configure(peer); !added) return added;
     }
@@ -96,12 +96,20 @@ Result<void> Engine::start_interface(const ry_lnd& driver, Net net, const Interf
     return {};
 }
 
+void Engine::set_routing(const conf::Resolved& resolved, bool forwarding) {
+    core_.udsp = resolved.udsp;
+    core_.router.configure(resolved.nets);
+    core_.router.set_forwarding(forwarding);
+    core_.routes.replace(resolved.routes);
+}
+
 void Engine::begin_stop() {
     if (stage_ != Stage::running) return;
     stage_ = Stage::settling;
     stage_ends_ = core_.now + settling_time;
     core_.portals.make_all_wait();
     core_.plain.drop_held();
+    core_.router.set_forwarding(false);
     stop_timer_.set(core_.now);
 }
 
@@ -117,7 +125,10 @@ void Engine::ask_unsettled_peers() {
 
 void Engine::continue_stop() {
     const bool is_late = core_.now >= stage_ends_;
-    if (stage_ == Stage::settling && (is_late || std::ranges::all_of(core_.peers.all(), &Peer::is_settled))) {
+    if (stage_ == Stage::settling &&
+        (is_late ||
+         (core_.router.is_drained() && std::ranges::all_of(core_.peers.all(), &Peer::is_settled)))) {
+        core_.router.stop();
         stage_ = Stage::leaving;
         stage_ends_ = core_.now + leaving_time;
         for (Peer& peer : core_.peers.all()) peer.say_goodbye();
@@ -129,6 +140,7 @@ void Engine::continue_stop() {
 
 void Engine::finish_stop() {
     stage_ = Stage::stopped;
+    core_.router.stop();
     for (Peer& peer : core_.peers.all()) {
         peer.has_ended(Errc::shut_down);
         peer.paths.retire_all();

@@ -1,4 +1,7 @@
 // The engine as the user's snapshots show it.
+#include <algorithm>
+#include <tuple>
+
 #include "engine/engine.hpp"
 
 namespace railyard {
@@ -38,7 +41,9 @@ PeerStatus snapshot(const Peer& peer) {
         status.paths.push_back({path->interface.name(), path->remote(), path->health.state(),
                                 path->meter.rate(), path->round_trip.value(), path->outstanding, path->sent,
                                 path->received, path->changes});
+        if (path->is_routed) status.paths.back().gateway = wire::from_abi(path->link.peer.nid);
     }
+    status.is_gateway = peer.gateway != nullptr;
     status.trouble = peer.monitor.trouble();
     status.is_refusing = peer.monitor.is_refusing();
     return status;
@@ -64,6 +69,13 @@ NodeStatus Engine::status() {
     for (const Peer& peer : core_.peers.all()) {
         if (!peer.is_self) status.peers.push_back(snapshot(peer));
     }
+    for (const Route& route : core_.routes.all())
+        status.routes.push_back(
+            {route.net, route.gateway, route.hops, route.priority, route.state, route.trouble});
+    std::ranges::sort(status.routes, {}, [](const RouteStatus& route) {
+        return std::tuple{route.net, route.priority, route.hops.value_or(1), route.gateway};
+    });
+    status.router = core_.router.status();
     return status;
 }
 

@@ -1,6 +1,7 @@
 // When to probe a path again, and when to stop waiting for its connections.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -25,6 +26,8 @@ public:
     void answered(TimePoint now);
     /// Something has changed: probe at once.
     void hurry();
+    /// It may have been repaired: back off afresh.
+    void forgive() { unanswered_ = std::min(unanswered_, 1U); }
     /// The link broke, with the probes that it held.
     void lost();
     void refused(TimePoint now);

@@ -8,8 +8,9 @@
 namespace railyard::health {
 
 /// How long a path may go without progress. `expected` is the time to send its oldest message.
-[[nodiscard]] constexpr Duration patience(Duration expected, Duration round_trip) {
-    return std::max<Duration>(10ms, 3 * (expected + round_trip));
+/// Behind a router, it also waits for other nodes' messages.
+[[nodiscard]] constexpr Duration patience(Duration expected, Duration round_trip, bool is_routed = false) {
+    return std::max<Duration>(is_routed ? 25ms : 10ms, 3 * (expected + round_trip));
 }
 
 /// Counts a path's silence only while another path shows that the peer is running. So a peer that was

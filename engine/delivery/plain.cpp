@@ -109,7 +109,7 @@ std::optional<ry_verdict> Plain::request(Path& path, const ry_arrival& arrival) 
 
 void Plain::retry_held() {
     held_.remove_if([&](const Held& held) {
-        Path* path = held.is_lost ? nullptr : core_.peers.path_from(*held.interface, held.arrival.from);
+        Path* path = held.is_lost ? nullptr : core_.peers.path_from(*held.interface, held.arrival);
         const auto verdict = path != nullptr ? request(*path, held.arrival) : core_.drop();
         if (verdict == RY_CONSUMED) held.interface->recv(held.arrival.token, nullptr);
         return verdict.has_value();

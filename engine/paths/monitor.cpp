@@ -15,6 +15,10 @@ constexpr Duration interest_time = 3s;
 constexpr std::size_t changes_kept = 8;
 /// A message up to this size measures the round trip, not the rate.
 constexpr Bytes small_message = 4_KiB;
+/// A blamed path that is heard after this long has most likely been repaired.
+constexpr Duration sign_of_repair = 20ms;
+/// How long a link may still hold a message that nobody would send again.
+constexpr Duration plain_memory = 10s;
 
 }  // namespace
 
@@ -28,6 +32,7 @@ void Monitor::board(Flight& flight, Path& path) {
     if (flight.attempts < std::numeric_limits<std::uint8_t>::max()) ++flight.attempts;
     move_to(path.flights, flight);
     path.outstanding += flight.weight;
+    if (path.hop != nullptr && peer_.is_plain) path.hop->last_plain = now;
     if (!flight.was_alone) return;
     path.meter.start(now);
     path.stall.progress(now);
@@ -61,6 +66,16 @@ void Monitor::remove(Flight& flight) {
     leave(flight);
 }
 
+void Monitor::heard(Path& path) {
+    const TimePoint now = peer_.core.now;
+    if (path.is_blamed() && now - path.last_heard >= sign_of_repair) [[unlikely]] {
+        path.probes.forgive();
+        look_again();
+    }
+    peer_.last_heard = path.last_heard = now;
+    path.probes.heard();
+}
+
 void Monitor::answered(Path& path, TimePoint sent, bool is_proof) {
     const TimePoint now = peer_.core.now;
     path.round_trip.measured(now - sent, path.flights.empty());
@@ -68,7 +83,7 @@ void Monitor::answered(Path& path, TimePoint sent, bool is_proof) {
     path.last_answered = now;
     peer_.wake();
     look_again();
-    if (!is_proof || path.role == Role::answers_only || !path.interface.is_up()) return;
+    if (!is_proof || path.role == Role::answers_only || !path.interface.is_up() || path.is_barred()) return;
     const PathState before = path.health.state();
     path.health.answered(!peer_.paths.has_other_up(path), now);
     record(path, before, "it answers probes");
@@ -114,6 +129,13 @@ void Monitor::peer_reports(const Nid& nid, bool is_up) {
     look_again();
 }
 
+void Monitor::route_is(Path& path, const Route& route) {
+    const bool is_up = route.state == PathState::up;
+    if (is_up != std::exchange(path.has_route, is_up) && is_up) path.probes.hurry();
+    if (!is_up && (path.health.is_up() || route.state == PathState::down))
+        blame(path, PathState::down, route.trouble);
+}
+
 void Monitor::compare_paths() {
     const TimePoint now = peer_.core.now;
     const auto witnesses = std::ranges::count(peer_.paths, now, &Path::last_answered);
@@ -144,6 +166,24 @@ void Monitor::take_interest() {
     interest_until_ = now + interest_time;
 }
 
+void Monitor::keep_in_touch() {
+    const TimePoint now = peer_.core.now;
+    if (needed_until_ <= now) peer_.handshake.begin();
+    needed_until_ = now + interest_time;
+    peer_.last_used = now;
+}
+
+/// Nobody else can open a way to a node that only dials.
+bool Monitor::is_needed() const {
+    return peer_.core.now < needed_until_ || (peer_.gateway != nullptr && peer_.core.config.dial_only);
+}
+
+void Monitor::carries(Path& path) {
+    path.last_carried = peer_.core.now;
+    timer_.set_by(path.last_carried + carrier_check_interval);
+    keep_in_touch();
+}
+
 void Monitor::hurry() {
     for (const auto& path : peer_.paths) path->probes.hurry();
     look_again();
@@ -160,8 +200,8 @@ std::string Monitor::trouble() const {
         has_path = true;
         const Interface& interface = path->interface;
         if (interface.is_up() && path->health.state() == PathState::unproved) continue;
-        text += fmt::format("{}{} to {}: {}", text.empty() ? "" : "; ", interface.name(),
-                            path->remote().to_string(peer_.core.net_types),
+        text += fmt::format("{}{} to {}{}: {}", text.empty() ? "" : "; ", interface.name(),
+                            path->remote().to_string(peer_.core.net_types), way_of(*path),
                             interface.is_up() ? path->failure : "the interface is down");
     }
     return has_path ? text : "no interface of this node has an address of the kind that it has";
@@ -184,16 +224,35 @@ void Monitor::blame(Path& path, PathState to, std::string_view evidence) {
     }
     record(path, before, evidence);
     evacuate(path);
+    if (peer_.paths.has_other_up(path)) peer_.core.traffic.recall_relays(path);
+    blame_riders(path, to, evidence);
+    if (peer_.gateway != nullptr) peer_.core.routes.review_soon();
     look_again();
 }
 
+void Monitor::blame_riders(Path& hop, PathState to, std::string_view evidence) {
+    for (Path& rider : hop.riders) {
+        if (rider.role == Role::answers_only) continue;
+        rider.probes.lost();
+        rider.peer->monitor.blame(rider, to, fmt::format("at its gateway, {}", evidence));
+    }
+}
+
+/// A kernel drops all of a link's connections when one closes, and what they hold cannot be sent again. Nor
+/// can a plain message that only passes through.
+bool Monitor::may_close(const Path& path) const {
+    return !peer_.is_plain && !path.is_routed && peer_.core.now - path.last_plain >= plain_memory;
+}
+
+std::string Monitor::way_of(const Path& path) const {
+    return path.is_routed ? " through " + wire::from_abi(path.link.peer).to_string(peer_.core.net_types) : "";
+}
+
 void Monitor::redial(Path& path, std::string_view evidence) {
-    // A kernel drops all of a link's connections when one closes, and what they hold cannot be sent again.
-    const bool may_close = !peer_.is_plain;
-    if (may_close) path.interface.reset_link_soon(path.link.peer);
+    const bool closes = may_close(path);
+    if (closes) path.interface.reset_link_soon(path.link.peer);
     path.probes.redialled();
-    if (path.role != Role::answers_only)
-        blame(path, may_close ? PathState::down : PathState::suspect, evidence);
+    if (path.role != Role::answers_only) blame(path, closes ? PathState::down : PathState::suspect, evidence);
 }
 
 void Monitor::record(Path& path, PathState from, std::string_view evidence) {
@@ -203,12 +262,20 @@ void Monitor::record(Path& path, PathState from, std::string_view evidence) {
     if (path.changes.size() == changes_kept) path.changes.erase(path.changes.begin());
     path.changes.push_back({core.now, to, std::string{evidence}});
 
+    if (to == PathState::up) {
+        for (Path& rider : path.riders) {
+            rider.probes.hurry();
+            rider.peer->monitor.look_again();
+        }
+        if (peer_.gateway != nullptr) core.routes.review_soon();
+    }
+
     LogLevel level = LogLevel::debug;
     if (from == PathState::up) level = LogLevel::warning;
     if (to == PathState::up && path.health.hold_down() > Duration::zero()) level = LogLevel::info;
-    core.log.write(
-        level, fmt::format("path {} to {} is {}: {}", path.interface.name(),
-                           wire::from_abi(path.link.peer).to_string(core.net_types), describe(to), evidence));
+    core.log.write(level, fmt::format("path {} to {}{} is {}: {}", path.interface.name(),
+                                      wire::from_abi(path.dest).to_string(core.net_types), way_of(path),
+                                      describe(to), evidence));
 }
 
 void Monitor::evacuate(Path& path) {

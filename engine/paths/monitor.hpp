@@ -9,6 +9,8 @@
 
 namespace railyard::engine {
 
+struct Route;
+
 class Monitor {
 public:
     explicit Monitor(Peer& peer);
@@ -19,11 +21,15 @@ public:
     static void remove(Flight& flight);
 
     // Evidence.
+    /// Any message.
+    void heard(Path& path);
     /// An answer to the probe or ping that left at `sent`. Only a proof lets the path have work.
     void answered(Path& path, TimePoint sent, bool is_proof);
     void link_failed(Path& path, ry_note_kind how, std::string_view cause);
     void interface_changed(const Interface& interface);
     void peer_reports(const Nid& nid, bool is_up);
+    /// The route that the path was made for, whenever that may have changed.
+    void route_is(Path& path, const Route& route);
     /// Once a turn: what the other paths have answered counts against those that have not.
     void compare_paths();
 
@@ -31,6 +37,13 @@ public:
     void set_aside(Path& path);
     /// There is work for the peer: prove its paths, and keep trying those in doubt for a while.
     void take_interest();
+    /// The peer is a next hop: discover it too.
+    void keep_in_touch();
+    void lose_touch() { needed_until_ = long_ago; }
+    [[nodiscard]] bool is_needed() const;
+    /// The path has taken a message that its peer only passes on, or that is another's. No answer will show
+    /// that it arrived, so the driver is asked instead.
+    void carries(Path& path);
     /// The next probe on each path goes at once.
     void hurry();
     void look_again();
@@ -40,10 +53,15 @@ public:
     [[nodiscard]] bool is_refusing() const;
 
 private:
+    static constexpr Duration carrier_check_interval = 20ms;
+    /// After this long without such a message, and with nothing awaited, the driver is asked no more.
+    static constexpr Duration carrier_watch_time = 250ms;
+
     void check();
     void check_trial(Path& path);
     void check_suspect(Path& path);
     void check_link(Path& path);
+    void check_carrier(Path& path);
     void resend_if_stuck(Path& path, bool is_moving);
     void check_proof(Path& path);
     void warn_if_cut_off();
@@ -55,7 +73,11 @@ private:
     [[nodiscard]] bool has_hope_without_standbys() const;
     [[nodiscard]] bool all_nids_refuse() const;
 
+    [[nodiscard]] bool may_close(const Path& path) const;
+    [[nodiscard]] std::string way_of(const Path& path) const;
+
     void blame(Path& path, PathState to, std::string_view evidence);
+    void blame_riders(Path& hop, PathState to, std::string_view evidence);
     void redial(Path& path, std::string_view evidence);
     void record(Path& path, PathState from, std::string_view evidence);
     void evacuate(Path& path);
@@ -63,6 +85,7 @@ private:
     Peer& peer_;
     Timer timer_;
     TimePoint interest_until_ = long_ago;
+    TimePoint needed_until_ = long_ago;
     TimePoint cut_off_since_ = never;
     bool has_warned_ = false;
 };

@@ -23,9 +23,10 @@ constexpr std::uint64_t movement_bytes = 4096;
 constexpr std::uint64_t most_header_bytes = 256;
 /// The bytes that move may be the peer's own messages, so they excuse a request only for so long.
 constexpr int most_excused = 8;
+constexpr Duration barred_interval = 200ms;
 
 bool may_dial(const Path& path) { return (path.link.flags & RY_LINK_NO_DIAL) == 0; }
-bool may_redial(const Path& path) { return path.is_extended() && may_dial(path); }
+bool may_redial(const Path& path) { return path.is_extended() && may_dial(path) && !path.is_routed; }
 
 std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duration> b) {
     return a && b ? std::min(a, b) : std::max(a, b);
@@ -39,6 +40,7 @@ void Monitor::check() {
         check_trial(*path);
         check_suspect(*path);
         check_link(*path);
+        check_carrier(*path);
         check_proof(*path);
     }
     const auto witness = witness_interval();
@@ -98,6 +100,12 @@ void Monitor::check_link(Path& path) {
     const TimePoint due = std::max(waiting_since, path.last_queried) + limit;
     timer_.set_by(due > now ? due : now + limit);
     if (due > now) return;
+    if (path.is_routed) {
+        // The driver knows only the first hop, and other peers' bytes move there too.
+        path.last_queried = now;
+        if (!path.flights.empty()) resend_if_stuck(path, now - path.stall.since() < first_resend);
+        return;
+    }
 
     const ry_link_facts facts = path.interface.query(path.link.peer);
     const bool is_moving = facts.moved_bytes - path.moved_when_queried >
@@ -106,11 +114,36 @@ void Monitor::check_link(Path& path) {
     path.moved_when_queried = facts.moved_bytes;
     const Duration silence =
         facts.silent_ns == RY_NEVER ? now - path.last_answered : Duration{facts.silent_ns};
-    if (silence >= limit * 3 / 4 && may_dial(path) && (!peer_.is_plain || peer_.paths.has_other_up(path))) {
+    if (silence >= limit * 3 / 4 && may_dial(path) && (may_close(path) || peer_.paths.has_other_up(path))) {
         redial(path, fmt::format("the peer's host has not answered for {} ms", (now - waiting_since) / 1ms));
     } else if (!path.flights.empty()) {
         resend_if_stuck(path, is_moving);
     }
+}
+
+void Monitor::check_carrier(Path& path) {
+    const TimePoint now = peer_.core.now;
+    if (path.last_carried == long_ago || path.is_blamed()) return;
+    if (now >= path.last_watched + carrier_check_interval) {
+        path.last_watched = now;
+        const auto silent_ns = path.interface.query(path.link.peer).silent_ns;
+        const Duration silence = silent_ns == RY_NEVER ? Duration::zero() : Duration{silent_ns};
+        const Duration round_trip = path.round_trip.value();
+        const bool is_dead = silence >= path.probes.redial_after(round_trip) * 3 / 4 && path.health.is_up();
+        if (is_dead || (silence > delayed_ack_time + health::patience({}, round_trip) &&
+                        peer_.paths.has_other_up(path))) {
+            const std::string evidence =
+                fmt::format("the peer's host has not answered for {} ms", silence / 1ms);
+            return is_dead && may_dial(path) ? redial(path, evidence)
+                                             : blame(path, PathState::suspect, evidence);
+        }
+        if (silence == Duration::zero() && path.outbox.relays == 0 &&
+            now - path.last_carried >= carrier_watch_time) {
+            path.last_carried = long_ago;
+            return;
+        }
+    }
+    timer_.set_by(path.last_watched + carrier_check_interval);
 }
 
 /// The path answers, yet a request gets nowhere: a router dropped it, or its answer is stuck at the peer.
@@ -130,6 +163,11 @@ void Monitor::resend_if_stuck(Path& path, bool is_moving) {
     if (path.flights.front().attempts > 1 && !is_moving && may_redial(path)) {
         redial(path, "it answers probes, but no requests");
         return;
+    }
+    if (const Flight& oldest = path.flights.front(); oldest.attempts > 1 && !is_moving && path.is_routed) {
+        // The far side may only be slow, and a request that was copied will not measure it.
+        path.meter.missed(oldest.weight, now - oldest.sent_at);
+        evacuate(path);
     }
     while (!path.flights.empty() && is_stuck(path.flights.front()))
         peer_.initiator.reroute(path.flights.front());
@@ -179,10 +217,17 @@ std::optional<Duration> Monitor::probe_interval(const Path& path, std::optional<
 void Monitor::probe_if_due(Path& path, std::optional<Duration> interval) {
     if (!interval) return;
     const TimePoint now = peer_.core.now;
+    if (path.is_barred()) {
+        if (path.hop != nullptr && path.hop->peer->gateway != nullptr) path.hop->peer->gateway->miss();
+        timer_.set_by(now + barred_interval);
+        return;
+    }
     TimePoint due = path.probes.due(*interval);
     if (path.health.is_up() && !peer_.handshake.interval())
         due = std::max(due, path.last_answered + *interval);
     if (due <= now) {
+        // Beyond a gateway, silence says nothing of the first hop.
+        if (path.probes.waiting_since() && !path.is_routed) path.interface.doubt_link(path.link.peer);
         peer_.handshake.probe(path);
         path.probes.sent(now);
         due = now + peer_.core.random.jitter(path.probes.due(*interval) - now);
@@ -193,12 +238,12 @@ void Monitor::probe_if_due(Path& path, std::optional<Duration> interval) {
 
 bool Monitor::is_interested() const {
     return peer_.core.now < interest_until_ || peer_.initiator.has_work() || peer_.handshake.is_urgent() ||
-           (peer_.core.config.dial_only && peer_.is_established());
+           is_needed() || (peer_.core.config.dial_only && peer_.is_established());
 }
 
 bool Monitor::has_hope_without_standbys() const {
     return std::ranges::any_of(peer_.paths, [](const auto& path) {
-        return path->role == Role::preferred && path->interface.is_up() &&
+        return path->role == Role::preferred && !path->preference.is_last_resort && path->interface.is_up() &&
                (path->health.is_up() || path->health.state() == PathState::unproved);
     });
 }
@@ -212,6 +257,7 @@ bool Monitor::all_nids_refuse() const {
     };
     const bool any_was_heard = std::ranges::any_of(peer_.paths, was_heard);
     return std::ranges::all_of(peer_.paths, [&](const auto& path) {
+        if (path->is_routed) return true;
         if (any_was_heard ? !was_heard(path)
                           : path->role == Role::standby || path->role == Role::answers_only)
             return true;

@@ -1,4 +1,4 @@
-// A local interface and one NID of a peer. Health and rate belong to the pair.
+// A local interface, one NID of a peer, and perhaps a gateway between them. Health and rate belong to it.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,7 @@
 #include "health/path_health.hpp"
 #include "health/probe_schedule.hpp"
 #include "health/stall_detector.hpp"
+#include "selection/policy.hpp"
 #include "selection/rate_meter.hpp"
 #include "selection/round_trip.hpp"
 #include "wire/extension.hpp"
@@ -21,14 +22,14 @@
 namespace railyard::engine {
 
 class Peer;
+struct Riding;
 
 /// Unique among one peer's paths. It finds nothing once the path is gone.
 enum class PathId : std::uint32_t { none = 0 };
 
 enum class Role : std::uint8_t {
     preferred,
-    standby,       ///< It crosses subnets, and is used only while no preferred path works.
-    fallback,      ///< Its net is the last resort. It is kept proved, so as to take over at once.
+    standby,       ///< It crosses subnets or is a detour, and is tried only while no preferred path works.
     answers_only,  ///< The peer has chosen it; we would not.
 };
 
@@ -52,10 +53,10 @@ struct Debt {
     bool needs_answer = false;  ///< Send a PROGRESS even if it says nothing new.
 };
 
-/// LNet's credits of one interface, or of one peer NID.
-struct Credits {
+/// LNet's credits of one interface, or of one next hop. Its Link<Queued> says that some have come back.
+struct Credits : Link<> {
     std::uint32_t in_use = 0;
-    List<Path> waiting;
+    List<Path> waiting;  ///< For a credit or, at a next hop, for room in the driver.
 };
 
 /// Messages on their way to the driver.
@@ -66,21 +67,34 @@ struct Outbox {
     std::uint32_t data_count = 0;     ///< Likewise.
     std::uint32_t data_queued = 0;    ///< Here alone.
     std::uint32_t transits = 0;       ///< Of any kind. The path outlives them.
+    std::uint32_t relays = 0;         ///< Other nodes' messages, which this one forwards.
+    Bytes relayed;                    ///< Their size.
 };
 
 /// Its Link<Queued> is its place among the paths to flush, or among those that wait for a credit.
-struct Path : Link<> {
+/// A routed path rides on the direct one to its gateway: it shares that one's link and credits, and leaves
+/// the repair of the link to it.
+struct Path : Link<>, Link<Riding> {
     Path(Peer& of_peer, PathId its_id, Interface& by, const ry_process& from, const ry_process& to,
          std::uint64_t secret)
         : peer{&of_peer},
           id{its_id},
           interface{by},
           local{from},
+          dest{to},
           link{to, 0},
           meter{by.speed()},
           nonce_key{secret} {}
 
-    [[nodiscard]] Nid remote() const { return wire::from_abi(link.peer.nid); }
+    [[nodiscard]] Nid remote() const { return wire::from_abi(dest.nid); }
+    [[nodiscard]] bool is_blamed() const {
+        return health.state() == PathState::suspect || health.state() == PathState::down;
+    }
+    /// Its route, or the way to its gateway, is not up. It is not even probed then.
+    [[nodiscard]] bool is_barred() const {
+        return is_routed && (!has_route || hop == nullptr || hop->is_blamed());
+    }
+    /// Whether the next hop is a Railyard node.
     [[nodiscard]] bool is_extended() const { return (link.flags & RY_LINK_EXTENDED) != 0; }
     /// 0 is no limit, for both.
     [[nodiscard]] std::uint32_t peer_credit_limit() const {
@@ -92,7 +106,7 @@ struct Path : Link<> {
     /// How long it may make no progress with the work that it has.
     [[nodiscard]] Duration patience() const {
         const Bytes oldest = flights.empty() ? Bytes{} : flights.front().weight;
-        return health::patience(meter.time_for(oldest), round_trip.value());
+        return health::patience(meter.time_for(oldest), round_trip.value(), is_routed);
     }
 
     /// A nonce is the time of sending in disguise, so any number of probes can be under way with no record.
@@ -108,10 +122,22 @@ struct Path : Link<> {
     Peer* peer;  ///< Null once the path is retired.
     PathId id;
     Role role = Role::answers_only;
+    selection::Preference preference;
+    std::uint32_t rank = 0;  ///< By preference, then role. Work goes to the lowest that is up.
     Interface& interface;
     ry_process local;
-    ry_link link;
-    std::shared_ptr<Credits> peer_credits;  ///< Shared by the paths to one NID.
+    ry_process dest;
+    ry_link link;                           ///< To the next hop.
+    std::shared_ptr<Credits> peer_credits;  ///< Shared by the paths to one next hop.
+
+    bool is_routed = false;
+    bool has_route = false;  ///< It was made for a route that is up.
+    Path* hop = nullptr;     ///< If it is routed: what it rides on, until that is retired.
+    List<Path, Riding> riders;
+    TimePoint last_carried = long_ago;  ///< A rider's message, or a relay.
+    TimePoint last_watched = long_ago;
+    TimePoint last_plain = long_ago;  ///< Such a message, in or out, if nobody would send it again.
+
     Outbox outbox;
     Debt debt;
 

@@ -4,106 +4,88 @@
 #include <tuple>
 
 #include "engine/core.hpp"
+#include "engine/paths/path_plan.hpp"
 
 namespace railyard::engine {
 namespace {
 
 /// A path that has had no work for this long is worth trying, however slow it was.
 constexpr Duration trial_interval = 250ms;
-/// Eight cards at each end, all on one subnet.
-constexpr std::size_t most_paths = 64;
-
-bool share_a_subnet(const Interface& interface, const Nid& remote) {
-    const auto local = interface.nid();
-    return local && wire::same_subnet(*local, remote, interface.info().prefix_bits);
-}
-
-bool can_pair(const Interface& interface, const Nid& remote) {
-    const auto local = interface.nid();
-    return local && wire::same_subnet(*local, remote, 0);
-}
-
-/// A peer from before multi-rail would take a second NID for a second host.
-const Interface* only_source_for(const Interfaces& interfaces, const Nid& remote) {
-    for (const auto fits : {share_a_subnet, can_pair}) {
-        for (const auto& interface : interfaces) {
-            if (fits(*interface, remote)) return interface.get();
-        }
-    }
-    return nullptr;
-}
+/// Gateways that only the peer uses add paths. Beyond this, the one that was heard least lately goes.
+constexpr std::ptrdiff_t most_answering_routes = 192;
 
 bool has_room(const Path& path) {
     const std::uint32_t limit = path.peer_credit_limit();
-    return path.outstanding < path.meter.window() &&
-           (limit == 0 || path.peer_credits->in_use + path.outbox.data_queued < limit);
+    if (path.outstanding >= path.meter.window()) return false;
+    if (limit == 0) return true;
+    // Other peers' messages share a gateway's credits. To get its turn, this one must join the queue.
+    if ((path.link.flags & RY_LINK_GATEWAY) != 0) return path.outbox.data_count < limit + path.outbox.relays;
+    return path.peer_credits->in_use + path.outbox.data_queued < limit;
 }
 
 }  // namespace
 
-Role PathSet::role_of(const Interface& interface, const Nid& remote) const {
-    const Interfaces& interfaces = peer_.core.interfaces;
-    if (!can_pair(interface, remote) || !peer_.takes_requests_at(remote)) return Role::answers_only;
-    if (!peer_.is_multi_rail) {
-        return only_source_for(interfaces, remote) == &interface ? Role::preferred : Role::answers_only;
-    }
-    if (share_a_subnet(interface, remote)) {
-        // Until it has said so, the peer may not know multi-rail.
-        const bool may_show = peer_.is_discovered() || only_source_for(interfaces, remote) == &interface;
-        return may_show ? Role::preferred : Role::standby;
-    }
-
-    // Pairs across subnets are for ends that have no partner on their own.
-    const bool local_has_partner = std::ranges::any_of(peer_.nids, [&](const PeerNid& other) {
-        return share_a_subnet(interface, other.nid) && peer_.takes_requests_at(other.nid);
-    });
-    const bool remote_has_partner =
-        std::ranges::any_of(interfaces, [&](const auto& other) { return share_a_subnet(*other, remote); });
-    if (local_has_partner && remote_has_partner) return Role::answers_only;
-    return local_has_partner || remote_has_partner ? Role::standby : Role::preferred;
-}
-
 void PathSet::rebuild() {
+    Core& core = peer_.core;
     for (std::unique_ptr<Path>& path : paths_) {
         if (path->interface.nid() != wire::from_abi(path->local.nid) ||
-            peer_.find_nid(path->remote()) == nullptr) {
+            peer_.find_nid(path->remote()) == nullptr || (path->is_routed && path->hop == nullptr)) {
             retire(std::move(path));
         }
     }
     std::erase(paths_, nullptr);
 
     for (const auto& path : paths_) path->role = Role::answers_only;
-    std::size_t room = most_paths;
-    for (const Role role : {Role::preferred, Role::standby}) room -= assign(role, room);
+    for (const PlannedPath& planned : plan_paths(peer_)) {
+        Path& path = planned.hop != nullptr ? through(*planned.hop, planned.remote)
+                                            : between(*planned.interface, planned.remote);
+        if (path.role != Role::answers_only) continue;
+        path.role = planned.role;
+        path.preference = planned.preference;
+        if (planned.route != nullptr) peer_.monitor.route_is(path, *planned.route);
+    }
+    rank();
+    refresh_flags();
     for (const auto& path : paths_) {
-        path->link.flags = peer_.link_flags();
-        if (is_listed(*path)) peer_.core.traffic.resume(*path);  // Other credits may apply now.
         if (path->role == Role::answers_only) peer_.monitor.set_aside(*path);
     }
+    is_in_reach_ = std::ranges::any_of(peer_.nids, [&](const PeerNid& known) {
+        return core.is_on(known.nid.net()) || !core.routes.to(known.nid.net()).empty();
+    });
+    if (peer_.gateway != nullptr) core.routes.reshape_soon();
     peer_.monitor.look_again();
     peer_.wake();
 }
 
-std::size_t PathSet::assign(Role role, std::size_t most) {
-    std::size_t count = 0;
-    // Diagonal by diagonal, so that each interface and each NID has one path before any has two.
-    for (std::size_t shift = 0; shift < peer_.nids.size(); ++shift) {
-        for (const auto& interface : peer_.core.interfaces) {
-            if (count == most) return count;
-            const Nid& remote = peer_.nids[(interface->index() + shift) % peer_.nids.size()].nid;
-            if (role_of(*interface, remote) != role) continue;
-            const auto& fallbacks = peer_.core.fallback_nets;
-            const bool is_fallback =
-                role == Role::preferred && std::ranges::count(fallbacks, interface->net()) > 0;
-            between(*interface, remote).role = is_fallback ? Role::fallback : role;
-            ++count;
-        }
+void PathSet::rank() {
+    for (const auto& path : paths_) {
+        path->rank = static_cast<std::uint32_t>(std::ranges::count_if(paths_, [&](const auto& other) {
+            return std::tie(other->preference, other->role) < std::tie(path->preference, path->role);
+        }));
     }
-    return count;
+}
+
+/// A driver keeps one set of flags for a link, so all that use the link must agree.
+void PathSet::refresh_flags() {
+    const auto set = [&](Path& path, std::uint32_t flags) {
+        path.link.flags = flags;
+        if (is_listed(path)) peer_.core.traffic.resume(path);  // Other credits may apply now.
+    };
+    for (const auto& path : paths_) {
+        if (path->is_routed) continue;
+        set(*path, peer_.link_flags());
+        for (Path& rider : path->riders) set(rider, path->link.flags | RY_LINK_GATEWAY);
+    }
 }
 
 void PathSet::retire(std::unique_ptr<Path> path) {
     peer_.monitor.set_aside(*path);
+    leave<Riding>(*path);
+    path->hop = nullptr;
+    while (!path->riders.empty()) {
+        pop(path->riders).hop = nullptr;
+        peer_.core.routes.reshape_soon();
+    }
     peer_.core.traffic.retire(std::move(path));
 }
 
@@ -112,23 +94,56 @@ void PathSet::retire_all() {
     paths_.clear();
 }
 
-Path& PathSet::between(Interface& interface, const Nid& remote) {
-    if (Path* known = find(interface, remote)) return *known;
+Path& PathSet::add(Interface& interface, const Nid& remote) {
     Core& core = peer_.core;
     auto path =
         std::make_unique<Path>(peer_, PathId{++last_id_}, interface,
                                ry_process{interface.info().nid, static_cast<std::uint32_t>(core.self.pid())},
                                wire::to_abi(remote, peer_.pid), core.random.next());
-    const PeerNid* known = peer_.find_nid(remote);
-    path->peer_credits = known != nullptr ? known->credits : std::make_shared<Credits>();
-    path->link.flags = peer_.link_flags();
     path->nonces_valid_from = core.now;
     return *paths_.emplace_back(std::move(path));
 }
 
+Path& PathSet::between(Interface& interface, const Nid& remote) {
+    if (Path* known = find(interface, remote)) return *known;
+    Path& path = add(interface, remote);
+    const PeerNid* known = peer_.find_nid(remote);
+    path.peer_credits = known != nullptr ? known->credits : std::make_shared<Credits>();
+    path.link.flags = peer_.link_flags();
+    return path;
+}
+
+Path& PathSet::through(Path& hop, const Nid& remote) {
+    for (const auto& path : paths_) {
+        if (path->hop == &hop && path->remote() == remote) return *path;
+    }
+    Path& path = add(hop.interface, remote);
+    path.is_routed = true;
+    path.hop = &hop;
+    hop.riders.push_back(path);
+    path.peer_credits = hop.peer_credits;
+    path.link = {hop.link.peer, hop.link.flags | RY_LINK_GATEWAY};
+    return path;
+}
+
+Path& PathSet::heard_through(Path& hop, const Nid& remote) {
+    const std::size_t before = paths_.size();
+    Path& path = through(hop, remote);
+    if (paths_.size() == before) return path;
+    const auto is_theirs = [&](const auto& other) {
+        return other->is_routed && other->role == Role::answers_only && other.get() != &path;
+    };
+    if (std::ranges::count_if(paths_, is_theirs) < most_answering_routes) return path;
+    const auto stalest = std::ranges::min_element(
+        paths_, {}, [&](const auto& other) { return is_theirs(other) ? other->last_heard : never; });
+    retire(std::move(*stalest));
+    paths_.erase(stalest);
+    return path;
+}
+
 Path* PathSet::find(const Interface& interface, const Nid& remote) const {
     for (const auto& path : paths_) {
-        if (&path->interface == &interface && path->remote() == remote) return path.get();
+        if (&path->interface == &interface && path->remote() == remote && !path->is_routed) return path.get();
     }
     return nullptr;
 }
@@ -138,22 +153,36 @@ Path* PathSet::find(PathId id) const {
     return found == paths_.end() ? nullptr : found->get();
 }
 
+std::optional<Probe> PathSet::probe_of(Path& answered_by, std::uint64_t nonce) const {
+    const TimePoint now = peer_.core.now;
+    if (const auto sent = answered_by.peer == &peer_ ? answered_by.time_of(nonce, now) : std::nullopt)
+        return Probe{answered_by, *sent};
+    for (const auto& path : paths_) {
+        const auto sent = path->is_routed ? path->time_of(nonce, now) : std::nullopt;
+        if (sent && answered_by.is_routed) return Probe{*path, *sent};
+    }
+    return std::nullopt;
+}
+
 const Candidates& PathSet::candidates() const {
     Candidates& fit = peer_.core.candidates;
     fit.paths.clear();
     fit.views.clear();
-    for (const Role role : {Role::preferred, Role::standby, Role::fallback}) {
-        for (const auto& path : paths_) {
-            if (path->role != role || !path->health.is_up()) continue;
-            fit.paths.push_back(path.get());
-            fit.views.push_back(
-                {path->outstanding, path->meter.rate(), path->round_trip.value(), has_room(*path),
-                 path->flights.empty() && peer_.core.now - path->last_boarded >= trial_interval});
+    for (const auto& path : paths_) {
+        if (path->role == Role::answers_only || !path->health.is_up()) continue;
+        if (!fit.paths.empty() && path->rank != fit.paths.front()->rank) {
+            if (path->rank > fit.paths.front()->rank) continue;
+            fit.paths.clear();
+            fit.views.clear();
         }
-        if (!fit.paths.empty()) break;
+        fit.paths.push_back(path.get());
+        fit.views.push_back({path->outstanding, path->meter.rate(), path->round_trip.value(), has_room(*path),
+                             path->flights.empty() && peer_.core.now - path->last_boarded >= trial_interval});
     }
     return fit;
 }
+
+bool PathSet::has_routed() const { return std::ranges::any_of(paths_, &Path::is_routed); }
 
 bool PathSet::has_any_up() const {
     return std::ranges::any_of(paths_, [](const auto& path) { return path->health.is_up(); });

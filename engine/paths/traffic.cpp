@@ -19,7 +19,7 @@ std::uint32_t left_of(std::uint32_t limit, const Credits& credits) {
 
 Transit& Traffic::make(Path& path, TransitKind kind, const ry_buffer& buffer, TransitOwner* owner) {
     Transit& transit = pool_.make(path, kind, buffer, owner);
-    transit.header.dest = path.link.peer;
+    transit.header.dest = path.dest;
     transit.header.src = path.local;
     if (owner != nullptr) owner->copies().push_back(transit);
     ++path.outbox.transits;
@@ -37,12 +37,32 @@ Transit& Traffic::send(Path& path, const ry_buffer& buffer, TransitOwner* owner)
 
 Transit* Traffic::send_control(Path& path) {
     if (path.outbox.control_count >= most_control_per_path) return nullptr;
-    Transit& transit = make(path, TransitKind::control, {}, nullptr);
+    return &queue_control(path, {}, nullptr);
+}
+
+Transit& Traffic::queue_control(Path& path, const ry_buffer& buffer, TransitOwner* owner) {
+    Transit& transit = make(path, TransitKind::control, buffer, owner);
     transit.flags = RY_MSG_PRIORITY;
     path.outbox.control.push_back(transit);
     ++path.outbox.control_count;
     move_to(unflushed_, path);
-    return &transit;
+    return transit;
+}
+
+Transit& Traffic::relay(Path& path, const ry_header& header, const ry_buffer& buffer, TransitOwner* owner,
+                        bool is_control) {
+    // The other half is for the node's own probes.
+    const bool passes = is_control && path.outbox.control_count < most_control_per_path / 2;
+    Transit& transit = passes ? queue_control(path, buffer, owner) : send(path, buffer, owner);
+    transit.header = header;
+    return transit;
+}
+
+void Traffic::recall_relays(Path& path) {
+    if (path.outbox.relays == 0) return;
+    visit_each(path.outbox.data, [&](Transit& transit) {
+        if (!wire::ProcessEqual{}(transit.header.src, path.local)) fence(transit);
+    });
 }
 
 void Traffic::receive(Path& path, std::uint64_t token, const ry_buffer& buffer, TransitOwner& owner) {
@@ -93,6 +113,11 @@ void Traffic::retire(std::unique_ptr<Path> path) {
     retired_.push_back(std::move(path));
 }
 
+void Traffic::resume_link(Path& path) {
+    unflushed_.splice(unflushed_.end(), path.peer_credits->waiting);
+    resume(path);
+}
+
 void Traffic::resume_retired() {
     for (const auto& path : retired_) resume(*path);
 }
@@ -118,8 +143,22 @@ void Traffic::flush() {
             flush(pop(waiting));
         }
     }
+    while (!returned_.empty()) serve_waiting(pop(returned_));
     while (!unflushed_.empty()) flush(pop(unflushed_));
     std::erase_if(retired_, [](const auto& path) { return path->outbox.transits == 0; });
+}
+
+/// In turn: those that get nothing keep their places.
+void Traffic::serve_waiting(Credits& credits) {
+    List<Path> turn;
+    List<Path> passed_over;
+    turn.swap(credits.waiting);
+    while (!turn.empty()) {
+        Path& path = pop(turn);
+        if (!flush(path) && !credits.waiting.empty() && &credits.waiting.back() == &path)
+            move_to(passed_over, path);
+    }
+    credits.waiting.splice(credits.waiting.begin(), passed_over);
 }
 
 std::uint32_t Traffic::credits_for(const Path& path) const {
@@ -127,13 +166,13 @@ std::uint32_t Traffic::credits_for(const Path& path) const {
                     left_of(path.interface_credit_limit(), totals(path.interface).credits));
 }
 
-void Traffic::flush(Path& path) {
+bool Traffic::flush(Path& path) {
     if (path.peer == nullptr && path.interface.nid() != wire::from_abi(path.local.nid)) {
         // These name a source that the interface no longer is.
         for (List<Transit>* queue : {&path.outbox.control, &path.outbox.data}) {
             while (!queue->empty()) fence(queue->front());
         }
-        return;
+        return false;
     }
     batch_.clear();
     for (Transit& transit : path.outbox.control) batch_.push_back(&transit);
@@ -146,11 +185,15 @@ void Traffic::flush(Path& path) {
         batch_.empty() ? 0 : std::min(path.interface.send(path.link, batch_), batch_.size());
     for (std::size_t index = 0; index < taken; ++index) hand_over(static_cast<Transit&>(*batch_[index]));
 
-    // A driver that is full says when it has room.
-    if (taken < batch_.size() || path.outbox.data.empty()) return;
-    const bool lacks_peer_credit = left_of(path.peer_credit_limit(), *path.peer_credits) == 0;
-    (lacks_peer_credit ? *path.peer_credits : totals_[path.interface.index()].credits)
-        .waiting.push_back(path);
+    if (taken > 0 && path.hop != nullptr) path.hop->peer->monitor.carries(*path.hop);
+
+    // A driver that is full says when it has room, perhaps by finalizing another path's message.
+    if (taken < batch_.size() || !path.outbox.data.empty()) {
+        const bool is_for_link =
+            taken < batch_.size() || left_of(path.peer_credit_limit(), *path.peer_credits) == 0;
+        (is_for_link ? *path.peer_credits : totals_[path.interface.index()].credits).waiting.push_back(path);
+    }
+    return taken > 0;
 }
 
 void Traffic::hand_over(Transit& transit) {
@@ -184,10 +227,8 @@ void Traffic::finalize(Transit& transit, ry_outcome outcome, Bytes fetched) {
         }
     }
     if (transit.has_interface_credit) --totals_[path.interface.index()].credits.in_use;
-    if (transit.has_peer_credit) {
-        --path.peer_credits->in_use;
-        unflushed_.splice(unflushed_.end(), path.peer_credits->waiting);
-    }
+    if (transit.has_peer_credit) --path.peer_credits->in_use;
+    if (!path.peer_credits->waiting.empty()) move_to(returned_, *path.peer_credits);
     if (!outbox.control.empty() || (!outbox.data.empty() && !is_listed(path))) move_to(unflushed_, path);
     if (makes_room && path.peer != nullptr) path.peer->wake();
 

@@ -31,6 +31,11 @@ public:
     Transit& send(Path& path, const ry_buffer& buffer, TransitOwner* owner);
     /// The same for control; nothing if the path has its fill, as when the peer does not read.
     [[nodiscard]] Transit* send_control(Path& path);
+    /// Another node's message. Control that finds no room in its own class goes as data.
+    Transit& relay(Path& path, const ry_header& header, const ry_buffer& buffer, TransitOwner* owner,
+                   bool is_control);
+    /// Takes back the relays that no driver has yet, which then count as never having left.
+    void recall_relays(Path& path);
     /// Gives the driver the buffer for an arrival that is RY_WANTED.
     void receive(Path& path, std::uint64_t token, const ry_buffer& buffer, TransitOwner& owner);
     /// The same, to serve a fetch with a payload of the engine's own.
@@ -49,25 +54,33 @@ public:
     void flush();
     /// The driver has room again.
     void resume(Path& path) { move_to(unflushed_, path); }
+    /// The same, for all that share its next hop.
+    void resume_link(Path& path);
     void resume_retired();
     void finalize(Transit& transit, ry_outcome outcome, Bytes fetched);
     /// After the drivers have shut down and the paths are retired: ends all that was under way.
     void finalize_all();
 
-    [[nodiscard]] bool has_work() const { return !unflushed_.empty() || !fences_.empty(); }
+    [[nodiscard]] bool has_work() const {
+        return !unflushed_.empty() || !fences_.empty() || !returned_.empty();
+    }
     [[nodiscard]] bool is_idle() const { return pool_.in_use() == 0; }
 
 private:
     Transit& make(Path& path, TransitKind kind, const ry_buffer& buffer, TransitOwner* owner);
     void give_to_recv(Transit& transit, std::uint64_t token);
     void hand_over(Transit& transit);
-    void flush(Path& path);
+    Transit& queue_control(Path& path, const ry_buffer& buffer, TransitOwner* owner);
+    void serve_waiting(Credits& credits);
+    /// Says whether the driver took anything.
+    bool flush(Path& path);
     [[nodiscard]] std::uint32_t credits_for(const Path& path) const;
 
     Counters& counters_;
     Pool<Transit> pool_;
     std::deque<Totals> totals_;
     List<Path> unflushed_;
+    List<Credits> returned_;
     List<Transit> with_drivers_;
     List<Transit, FenceDue> fences_;
     std::vector<ry_msg*> batch_;

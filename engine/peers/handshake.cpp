@@ -97,12 +97,13 @@ void Handshake::hand_on_strays() {
 }
 
 bool Handshake::wants_discovery() const {
-    return peer_.initiator.has_work() || std::ranges::any_of(inquiries_, &Inquiry::discovers);
+    return peer_.initiator.has_work() || peer_.monitor.is_needed() ||
+           std::ranges::any_of(inquiries_, &Inquiry::discovers);
 }
 
 bool Handshake::is_urgent() const {
     return !inquiries_.empty() || refresh_until_ > peer_.core.now || peer_.challenge.is_active() ||
-           (!peer_.is_established() && peer_.initiator.has_work());
+           (!peer_.is_established() && (peer_.initiator.has_work() || peer_.monitor.is_needed()));
 }
 
 std::optional<Duration> Handshake::interval() const {
@@ -139,15 +140,31 @@ ry_verdict Handshake::receive(Path& path, const ry_arrival& arrival) {
         pushed(path, arrival.header, buffer_in(arrival));
         return RY_CONSUMED;
     }
-    const auto sent = path.time_of(field::ObjectCookie::get(header), peer_.core.now);
-    if (!sent) return peer_.core.drop();
+    const std::uint64_t nonce = field::ObjectCookie::get(header);
+    const auto probe = peer_.paths.probe_of(path, nonce);
+    const auto buffer = header.type == RY_REPLY ? buffer_in(arrival) : std::nullopt;
+    if (!probe)
+        return buffer && path.is_routed ? answered_by_another(path, nonce, *buffer) : peer_.core.drop();
     if (header.type == RY_ACK) {
-        push_answered(*sent, header);
-    } else if (const auto buffer = buffer_in(arrival)) {
-        ping_answered(path, *sent, *buffer);
+        push_answered(probe->sent, header);
+    } else if (buffer) {
+        ping_answered(probe->path, probe->sent, *buffer);
     }
     settle_inquiries();
     return RY_CONSUMED;
+}
+
+/// A router may pass a ping to another NID of the same node, which we have yet to know as such.
+ry_verdict Handshake::answered_by_another(Path& path, std::uint64_t nonce, const wire::PingBuffer& buffer) {
+    for (const auto& entry : buffer.entries) {
+        Peer* const asked = peer_.core.peers.find(entry.nid, peer_.pid);
+        const auto probe = asked != nullptr ? asked->paths.probe_of(path, nonce) : std::nullopt;
+        if (!probe) continue;
+        asked->handshake.ping_answered(probe->path, probe->sent, buffer);
+        asked->handshake.settle_inquiries();
+        return RY_CONSUMED;
+    }
+    return peer_.core.drop();
 }
 
 void Handshake::ping_answered(Path& path, TimePoint sent, const wire::PingBuffer& buffer) {
@@ -155,6 +172,7 @@ void Handshake::ping_answered(Path& path, TimePoint sent, const wire::PingBuffer
         inquiry.reply = reply_from(buffer, peer_.core.now - sent);
         inquiry.is_answered = true;
     }
+    if (peer_.gateway != nullptr) peer_.gateway->reports(buffer);
     if (peer_.is_extended()) {
         checked(path, sent, buffer);
         return;

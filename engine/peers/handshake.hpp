@@ -39,6 +39,7 @@ public:
 
 private:
     ry_verdict pinged(Path& path, const ry_arrival& arrival);
+    ry_verdict answered_by_another(Path& path, std::uint64_t nonce, const wire::PingBuffer& buffer);
     void ping_answered(Path& path, TimePoint sent, const wire::PingBuffer& buffer);
     void checked(Path& path, TimePoint sent, const wire::PingBuffer& buffer);
     void found_plain(Path& path, TimePoint sent, const wire::PingBuffer& buffer);

@@ -65,6 +65,7 @@ void Handshake::pushed(Path& path, const ry_header& header, const std::optional<
     Transit* ack = wire::Handle::of(header) == wire::no_ack ? nullptr : core.traffic.send_control(path);
     if (ack != nullptr) write_response(ack->header, header, Bytes{header.payload_length});
 
+    if (is_sound && peer_.gateway != nullptr) peer_.gateway->reports(*buffer);
     if (!is_extended) {
         if (is_sound) pushed_plainly(path, *buffer);
         return;

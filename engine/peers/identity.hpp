@@ -15,6 +15,7 @@ public:
     Identity(const Config& config, std::uint64_t random);
 
     void set_pid(Pid pid) { buffer_.pid = pid; }
+    void set_routes(bool routes) { buffer_.routes = routes; }
     /// Takes the interfaces' NIDs and states. Says whether a NID has come or gone.
     bool update(const Interfaces& interfaces);
 

@@ -58,6 +58,7 @@ void Notices::send() {
 void Notices::receive(const ry_header& header, std::uint16_t count) {
     if (last_received_ && static_cast<std::int16_t>(count - *last_received_) <= 0) return;
     last_received_ = count;
+    if (peer_.gateway != nullptr) peer_.gateway->reports(header);
     if (field::NoticeSequence::get(header) != peer_.sequence) {
         peer_.handshake.refresh();
         return;

@@ -70,6 +70,7 @@ std::uint32_t Peer::link_flags() const {
     std::uint32_t flags = 0;
     if (association.exists()) flags |= RY_LINK_EXTENDED;
     if (terms().never_dial) flags |= RY_LINK_NO_DIAL;
+    if (gateway != nullptr || core.router.is_forwarding()) flags |= RY_LINK_GATEWAY;
     return flags;
 }
 
@@ -79,10 +80,8 @@ void Peer::associate(const wire::Trailer& trailer) {
     association = {.terms = trailer, .my_tag = core.peers.enrol(*this, trailer.mine), .made_at = core.now};
     association.terms.tag = wire::Tag::none;
     target.start_at(wire::first_seq(association.my_tag));
-    for (const auto& path : paths) {
-        path->link.flags = link_flags();
-        monitor.set_aside(*path);
-    }
+    paths.refresh_flags();
+    for (const auto& path : paths) monitor.set_aside(*path);
     last_used = core.now;
     expiry_.set_by(core.now + short_memory);
 }
@@ -125,6 +124,8 @@ void Peer::end(Errc reason, bool may_move_on) {
     challenge.stop();
     notices.reset();
     handshake.forget();
+    if (reason != Errc::peer_restarted) monitor.lose_touch();
+    if (gateway != nullptr) gateway->forget(reason == Errc::peer_restarted);
     target.end_all(reason);
     if (was_open || !may_move_on) initiator.end_all(reason, may_move_on);
     reporter.reset();
@@ -150,9 +151,15 @@ void Peer::interface_changed(const Interface& interface, bool nids_changed) {
     if (nids_changed) paths.rebuild();
     if (is_self || !is_established()) return;
     const bool is_recent = core.now - std::max(last_heard, last_used) < recent || initiator.has_work();
-    const bool takes_pushes = is_extended() || uses_all_nids;
-    if (takes_pushes && (nids_changed || (is_plain && is_recent))) handshake.announce();
+    if (takes_pushes() && (nids_changed || (is_plain && is_recent))) handshake.announce();
     if (is_extended() && is_recent && !nids_changed) notices.announce();
+}
+
+void Peer::dismiss_gateway() {
+    gateway.reset();
+    if (nids.empty()) return;  // It has left the table.
+    paths.rebuild();
+    expiry_.set_by(core.now + short_memory);
 }
 
 void Peer::wake() {
@@ -184,7 +191,8 @@ void Peer::expire() {
         expiry_.set(now + last_call_time);
     } else {
         if (is_discovered()) end(Errc::peer_gone, is_extended());
-        if (!is_self && std::ranges::none_of(nids, &PeerNid::is_configured)) core.peers.remove(*this);
+        if (!is_self && gateway == nullptr && std::ranges::none_of(nids, &PeerNid::is_configured))
+            core.peers.remove(*this);
     }
 }
 

@@ -13,6 +13,7 @@
 #include "engine/peers/challenge.hpp"
 #include "engine/peers/handshake.hpp"
 #include "engine/peers/notices.hpp"
+#include "engine/routing/gateway.hpp"
 
 namespace railyard::engine {
 
@@ -64,6 +65,9 @@ public:
     [[nodiscard]] bool is_established() const {
         return is_extended() || (is_plain && !handshake.awaits_first_push());
     }
+    [[nodiscard]] bool takes_pushes() const {
+        return !is_self && is_established() && (is_extended() || uses_all_nids);
+    }
     [[nodiscard]] const wire::Trailer& terms() const { return association.terms; }
     /// How long the peer remembers us in silence.
     [[nodiscard]] Duration hold_time() const;
@@ -82,6 +86,8 @@ public:
     ry_verdict receive_stamped(Path& path, const ry_arrival& arrival, wire::KindWord word);
     void interface_changed(const Interface& interface, bool nids_changed);
 
+    /// No route names it any more.
+    void dismiss_gateway();
     /// It has left the table.
     void stop_expiring() { expiry_.cancel(); }
 
@@ -114,6 +120,7 @@ public:
     Initiator initiator;
     Target target;
     Reporter reporter;
+    std::unique_ptr<Gateway> gateway;  ///< While a route names it.
 
 private:
     void end(Errc reason, bool may_move_on);

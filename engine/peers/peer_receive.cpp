@@ -68,10 +68,10 @@ void Peer::control(Path& path, const ry_header& header, wire::KindWord word, con
         reporter.owe_everything(path);
     } else if (word.kind == Kind::notice) {
         notices.receive(header, stamp.lag);
-    } else if (const auto sent = path.time_of(field::ProbeNonce::get(header), core.now)) {
-        monitor.answered(path, *sent, true);
+    } else if (const auto probe = paths.probe_of(path, field::ProbeNonce::get(header))) {
+        monitor.answered(probe->path, probe->sent, true);
         handshake.settle_inquiries();
-        challenge.confirmed(*sent);
+        challenge.confirmed(probe->sent);
     }
 }
 

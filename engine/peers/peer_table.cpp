@@ -50,32 +50,39 @@ Peer* PeerTable::find_or_add(const PeerId& name) {
     return peer;
 }
 
-Path* PeerTable::path_from(Interface& interface, const ry_process& from) {
-    const PeerId name = wire::from_abi(from);
+Peer* PeerTable::name(const PeerId& name) {
+    Peer* const peer = find_or_add(name);
+    PeerNid* const known = peer != nullptr ? peer->find_nid(name.nid) : nullptr;
+    if (known != nullptr && !std::exchange(known->is_named, true)) peer->paths.rebuild();
+    return peer;
+}
+
+Path* PeerTable::last_hop_of(Interface& interface, const ry_arrival& arrival) {
+    const PeerId name = wire::from_abi(arrival.from);
     Peer* peer = find_or_add(name);
     // Only the loopback driver speaks for this node.
     if (peer == nullptr || !interface.nid() || peer->is_self != (interface.net().type == wire::loopback_type))
         return nullptr;
-    return &peer->paths.between(interface, name.nid);
+    Path& hop = peer->paths.between(interface, name.nid);
+    const bool is_believed = wire::ProcessEqual{}(arrival.header.src, arrival.from) ||
+                             core_.routes.may_speak_for(hop, wire::from_abi(arrival.header.src));
+    return is_believed ? &hop : nullptr;
+}
+
+Path* PeerTable::path_from(Interface& interface, const ry_arrival& arrival) {
+    Path* const hop = last_hop_of(interface, arrival);
+    if (hop == nullptr || wire::ProcessEqual{}(arrival.header.src, arrival.from)) return hop;
+    const PeerId source = wire::from_abi(arrival.header.src);
+    Peer* const peer = find_or_add(source);
+    return peer != nullptr && peer != hop->peer ? &peer->paths.heard_through(*hop, source.nid) : nullptr;
 }
 
 Errc PeerTable::destination(const PeerId& to, Peer*& peer) {
     peer = to.incarnation == Incarnation::any ? nullptr : find(to.incarnation);
-    if (peer == nullptr) {
-        peer = find_or_add(to);
-        if (peer == nullptr) return Errc::no_resources;
-        if (PeerNid* known = peer->find_nid(to.nid);
-            known != nullptr && !std::exchange(known->is_named, true)) {
-            peer->paths.rebuild();
-        }
-    }
+    if (peer == nullptr) peer = name(to);
+    if (peer == nullptr) return Errc::no_resources;
     peer->last_used = core_.now;
-    if (peer->is_established()) return Errc::none;
-    const bool shares_a_net = std::ranges::any_of(peer->nids, [&](const PeerNid& known) {
-        return std::ranges::find(core_.interfaces, known.nid.net(), &Interface::net) !=
-               core_.interfaces.end();
-    });
-    return shares_a_net ? Errc::none : Errc::no_route;
+    return peer->paths.is_in_reach() ? Errc::none : Errc::no_route;
 }
 
 void PeerTable::route(Operation& operation) {

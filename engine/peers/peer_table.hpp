@@ -18,8 +18,13 @@ public:
 
     [[nodiscard]] Peer* find(const Nid& nid, Pid pid) const;
     [[nodiscard]] Peer* find(Incarnation incarnation) const;
-    /// The path by which a message has come, even from a stranger; nothing if the table is full.
-    [[nodiscard]] Path* path_from(Interface& interface, const ry_process& from);
+    /// Finds or makes its record, and lets that NID be sent to; nothing if the table is full.
+    [[nodiscard]] Peer* name(const PeerId& name);
+    /// The path by which a message has come from its source, even a stranger. Nothing if the table is full,
+    /// or if the last hop may not speak for that source.
+    [[nodiscard]] Path* path_from(Interface& interface, const ry_arrival& arrival);
+    /// The same, but only as far back as the last hop.
+    [[nodiscard]] Path* last_hop_of(Interface& interface, const ry_arrival& arrival);
     [[nodiscard]] List<Peer, Known>& all() { return all_; }
 
     /// Hands it to its peer, or ends it with the reason why there is none.

@@ -52,6 +52,7 @@ struct PathStatus {
     Bytes sent{};
     Bytes received{};
     std::vector<PathChange> changes{};  ///< The last few, oldest first.
+    std::optional<Nid> gateway{};       ///< The next hop, if it is routed.
 };
 
 struct PeerStatus {
@@ -65,6 +66,34 @@ struct PeerStatus {
     /// No path is up, and some NID has refused connections for a second: most likely the peer has ended. Its
     /// operations fail only once all its NIDs have.
     bool is_refusing = false;
+    bool is_gateway = false;  ///< A route names it.
+};
+
+struct RouteStatus {
+    Net net{};
+    PeerId gateway{};
+    std::optional<std::uint8_t> hops{};
+    std::uint32_t priority = 0;
+    PathState state{};      ///< Never suspect.
+    std::string trouble{};  ///< Why it is not up, for a person.
+};
+
+struct BufferPoolStatus {
+    Bytes buffer_size{};
+    std::uint32_t buffers = 0;  ///< The limit. Memory is taken only as they are needed.
+    std::uint32_t in_use = 0;
+    std::uint32_t most_in_use = 0;
+};
+
+struct RouterStatus {
+    bool forwarding = false;
+    BufferPoolStatus tiny{};
+    BufferPoolStatus small{};
+    BufferPoolStatus large{};
+    std::uint32_t waiting = 0;  ///< Messages that are left unread, for want of a buffer or a credit.
+    std::uint64_t messages_forwarded = 0;
+    Bytes bytes_forwarded{};
+    std::uint64_t messages_dropped = 0;  ///< These count in Counters too.
 };
 
 struct Counters {
@@ -83,6 +112,8 @@ struct NodeStatus {
     std::vector<InterfaceStatus> interfaces;
     std::vector<PeerStatus> peers;
     Counters counters;
+    std::vector<RouteStatus> routes{};  ///< By net, the best first.
+    RouterStatus router{};
 };
 
 /// A peer's answer to a ping.

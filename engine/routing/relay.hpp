@@ -1,0 +1,78 @@
+// One message in a router: read whole into a buffer, then sent on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "engine/paths/path.hpp"
+
+namespace railyard::engine {
+
+struct Core;
+struct Route;
+class Relay;
+struct Outgoing;
+
+/// What one sending NID, or one destination, has in the router.
+struct Account {
+    std::array<std::uint32_t, 3> buffers{};  ///< Of each pool.
+    std::uint32_t credits = 0;               ///< Those of the buffers that do not hold control.
+    Bytes bytes;
+
+    // Of a destination.
+    List<Relay, Outgoing> outgoing;  ///< Those that are whole, oldest first.
+    TimePoint moved_at{};            ///< When the oldest of them last left, or there began to be one.
+
+    [[nodiscard]] bool is_empty() const { return buffers == decltype(buffers){}; }
+};
+
+/// What a router can tell of a message from its header.
+struct Cargo {
+    /// Without `extensions`, every message is plain to it.
+    [[nodiscard]] static Cargo of(const ry_header& header, bool extensions);
+
+    std::uint8_t pool = 0;
+    bool is_repeatable = false;  ///< Its ends are Railyard nodes, which send it again if it is lost.
+    bool is_control = false;     ///< It takes no credit, and passes bulk data.
+};
+
+/// Its Link<Queued> is its place among all the router's relays.
+class Relay final : public TransitOwner, public Link<>, public Link<Outgoing> {
+public:
+    Relay(Core& core, const ry_arrival& arrival, Cargo its_cargo, const ry_segment& its_buffer,
+          Account& of_sender, Account& of_destination);
+
+    /// It may have ended by the time that this returns.
+    ry_verdict start(Path& last_hop, const ry_arrival& arrival);
+    /// It ends once the driver has let go.
+    void give_up();
+
+    [[nodiscard]] bool is_whole() const { return is_listed<Outgoing>(*this); }
+    [[nodiscard]] const Path& path() { return copies().front().path; }
+
+    const ry_header header;
+    const ry_process from;
+    const Cargo cargo;
+    const ry_segment buffer;
+    const TimePoint came_at;
+    Account& sender;
+    Account& destination;
+
+private:
+    void released(const Transit& transit, ry_outcome outcome, Bytes fetched) override;
+    void has_arrived();
+    void send();
+    void trace(Route& route, Path& path);
+    [[nodiscard]] ry_buffer payload() const { return {&buffer, 0, header.payload_length}; }
+
+    Core& core_;
+    std::uint8_t attempts_ = 0;
+    bool is_given_up_ = false;
+};
+
+/// What a message counts for in a queue.
+[[nodiscard]] inline Bytes queue_weight(const ry_header& header) {
+    return Bytes{header.payload_length} + 96_B;
+}
+
+}  // namespace railyard::engine

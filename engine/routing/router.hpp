@@ -1,0 +1,104 @@
+// Forwards other nodes' messages: who gets a buffer, who waits unread, and what is dropped.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "conf/resolve.hpp"
+#include "engine/base/pool.hpp"
+#include "engine/routing/buffer_pool.hpp"
+#include "engine/routing/relay.hpp"
+
+namespace railyard::engine {
+
+class Router {
+public:
+    static constexpr Bytes small_buffer = 4_KiB;
+
+    explicit Router(Core& core);
+
+    /// Takes each net's `peer_buffer_credits` and `peer_timeout`.
+    void configure(std::span<const conf::ResolvedNet> nets);
+    /// Tells the peers. What they send before they have heard that it is off is still forwarded.
+    void set_forwarding(bool is_on);
+    [[nodiscard]] bool is_forwarding() const;
+
+    /// A message for another node.
+    ry_verdict receive(Interface& interface, const ry_arrival& arrival);
+    /// Gives the buffers that have come free to messages that wait. Not from inside a driver's call.
+    void admit_waiting();
+    [[nodiscard]] bool has_room_to_give() const { return has_room_to_give_; }
+    /// Destroys it.
+    void finish(Relay& relay, bool was_sent);
+
+    // Shutting down.
+    /// It holds nothing, and the peers have stopped sending.
+    [[nodiscard]] bool is_drained() const;
+    void stop();
+    [[nodiscard]] bool has_stopped() const { return has_stopped_; }
+
+    [[nodiscard]] RouterStatus status() const;
+
+private:
+    /// While messages wait, and while there is anything else to look after.
+    static constexpr Duration quick_patrol = 25ms;
+    static constexpr Duration slow_patrol = 1s;
+
+    using Accounts = std::unordered_map<ry_process, Account, wire::ProcessHash, wire::ProcessEqual>;
+
+    struct Terms {
+        Net net;
+        std::uint32_t credits = 8;
+        bool is_strict = false;  ///< The user has set the credits, so no sender goes beyond them.
+        Duration timeout = 180s;
+    };
+
+    /// It stays in the driver, and so pushes back on its sender.
+    struct Waiting : Link<> {
+        Interface& interface;
+        ry_arrival arrival;
+        Cargo cargo;
+        TimePoint since;
+    };
+
+    [[nodiscard]] const Terms& terms_of(Net net) const;
+    [[nodiscard]] bool is_entitled(const ry_arrival& arrival, Cargo cargo) const;
+    ry_verdict admit(Path& last_hop, const ry_arrival& arrival, Cargo cargo);
+    ry_verdict hold(Interface& interface, const ry_arrival& arrival, Cargo cargo);
+    ry_verdict drop();
+    void release(Waiting& waiting, bool is_skipped);
+    void warn(const ry_header& header, const char* cause);
+
+    // In router_patrol.cpp.
+    void patrol();
+    [[nodiscard]] bool is_hopeless(const ry_arrival& arrival, Cargo cargo);
+    [[nodiscard]] bool is_hopeless(Account& destination, Cargo cargo, Duration timeout) const;
+    [[nodiscard]] bool is_in_the_way(Relay& relay, Duration timeout) const;
+
+    Core& core_;
+    std::vector<Terms> terms_;
+    TimePoint forwards_until_ = long_ago;
+    TimePoint last_arrival_ = long_ago;
+    TimePoint last_warning_ = long_ago;
+    bool has_stopped_ = false;
+    bool has_room_to_give_ = false;
+
+    std::array<BufferPool, 3> pools_;
+    Accounts senders_;
+    Accounts destinations_;
+    Pool<Relay> relay_pool_;
+    List<Relay> relays_;
+    Pool<Waiting> waiting_pool_;
+    List<Waiting> waiting_;
+    std::array<std::uint32_t, 3> waiting_for_{};  ///< For each pool.
+    Timer patrol_timer_;
+
+    std::uint64_t forwarded_ = 0;
+    Bytes bytes_forwarded_;
+    std::uint64_t dropped_ = 0;
+};
+
+}  // namespace railyard::engine
