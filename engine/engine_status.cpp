@@ -1,4 +1,6 @@
 // The engine as the user's snapshots show it.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -29,6 +31,19 @@ std::string_view describe(PathState state) {
 namespace engine {
 namespace {
 
+std::string why_idle(const Path& path) {
+    if (path.is_blamed()) return fmt::format("it is {}: {}", describe(path.health.state()), path.failure);
+    const auto& fit = path.peer->paths.candidates().paths;
+    if (fit.empty() || fit.front()->rank >= path.rank)
+        return path.health.is_up() ? "" : "it has yet to be proved";
+    const Path& best = *fit.front();
+    if (path.preference.is_last_resort != best.preference.is_last_resort) return "its net is a fallback";
+    if (path.is_routed && !best.is_routed) return "it is routed, and a direct path is up";
+    if (path.preference == best.preference) return "it crosses subnets, and is kept as a standby";
+    return path.is_routed ? "the policy, or the priority or hops of a route, prefers another path"
+                          : "the policy prefers another path";
+}
+
 PeerStatus snapshot(const Peer& peer) {
     PeerStatus status{
         {peer.pid, {peer.primary}}, peer.terms().mine, peer.is_extended(), peer.initiator.operation_count()};
@@ -41,6 +56,7 @@ PeerStatus snapshot(const Peer& peer) {
         status.paths.push_back({path->interface.name(), path->remote(), path->health.state(),
                                 path->meter.rate(), path->round_trip.value(), path->outstanding, path->sent,
                                 path->received, path->changes});
+        status.paths.back().idle_because = why_idle(*path);
         if (path->is_routed) status.paths.back().gateway = wire::from_abi(path->link.peer.nid);
     }
     status.is_gateway = peer.gateway != nullptr;

@@ -73,7 +73,8 @@ Path* PeerTable::path_from(Interface& interface, const ry_arrival& arrival) {
     Path* const hop = last_hop_of(interface, arrival);
     if (hop == nullptr || wire::ProcessEqual{}(arrival.header.src, arrival.from)) return hop;
     const PeerId source = wire::from_abi(arrival.header.src);
-    Peer* const peer = find_or_add(source);
+    // A neighbour needs no gateway, and could not be answered through one.
+    Peer* const peer = source.nid.net() != interface.net() ? find_or_add(source) : nullptr;
     return peer != nullptr && peer != hop->peer ? &peer->paths.heard_through(*hop, source.nid) : nullptr;
 }
 

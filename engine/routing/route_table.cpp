@@ -78,10 +78,7 @@ selection::Preference RouteTable::prefer(const Route& route, const Path& hop, co
 }
 
 bool RouteTable::may_speak_for(const Path& hop, const PeerId& source) {
-    if (source.nid.net() == hop.interface.net() || source.nid.net() == Nid::loopback().net() ||
-        core_.self.is(source)) {
-        return false;
-    }
+    if (source.nid.net() == Nid::loopback().net() || core_.self.is(source)) return false;
     const Gateway* const gateway = hop.peer->gateway.get();
     // Any user can be another PID, so only a route makes that a gateway.
     if (!core_.config.drop_asym_route) return gateway != nullptr || hop.peer->pid == Pid::lustre;

@@ -209,14 +209,19 @@ bool Router::is_drained() const {
     return relays_.empty() && waiting_.empty() && core_.now - last_arrival_ >= drained_after;
 }
 
+void Router::abandon(const Interface& interface) {
+    visit_each(waiting_, [&](Waiting& waiting) {
+        if (&waiting.interface != &interface) return;
+        drop();
+        release(waiting, true);
+    });
+}
+
 void Router::stop() {
     has_stopped_ = true;
     has_room_to_give_ = false;
     forwards_until_ = long_ago;
-    while (!waiting_.empty()) {
-        drop();
-        release(waiting_.front(), true);
-    }
+    for (const auto& interface : core_.interfaces) abandon(*interface);
 }
 
 RouterStatus Router::status() const {

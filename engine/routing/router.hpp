@@ -35,6 +35,8 @@ public:
     void finish(Relay& relay, bool was_sent);
 
     // Shutting down.
+    /// Drops what waits in that interface's driver, which is about to be shut down.
+    void abandon(const Interface& interface);
     /// It holds nothing, and the peers have stopped sending.
     [[nodiscard]] bool is_drained() const;
     void stop();

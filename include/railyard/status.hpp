@@ -53,6 +53,7 @@ struct PathStatus {
     Bytes received{};
     std::vector<PathChange> changes{};  ///< The last few, oldest first.
     std::optional<Nid> gateway{};       ///< The next hop, if it is routed.
+    std::string idle_because{};         ///< Why it gets no work now, for a person; empty if it may.
 };
 
 struct PeerStatus {

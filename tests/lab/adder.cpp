@@ -3,6 +3,8 @@
 //   adder NETWORKS           Prints its address, and owns the word until its standard input ends. Then prints
 //                            the word, and how many copies of requests it has refused to carry out again.
 //   adder NETWORKS ADDRESS   For each number that it reads: adds 1 that often, and prints the old values.
+//
+// NETWORKS may also be the full path of a configuration.
 #include <atomic>
 #include <iostream>
 #include <railyard/railyard.hpp>
@@ -45,7 +47,7 @@ void add(Endpoint& endpoint, const PeerId& owner, unsigned times) {
 
 int main(int argc, char** argv) try {
     if (argc != 2 && argc != 3) return 2;
-    Config config = Config::from_networks(argv[1]).value();
+    Config config = (argv[1][0] == '/' ? Config::from_file(argv[1]) : Config::from_networks(argv[1])).value();
     config.pid = Pid::automatic;
     config.spin = {};  // Nine nodes share a few cores.
     Node node = Node::start(config).value();

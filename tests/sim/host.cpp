@@ -32,6 +32,7 @@ std::vector<NetConfig> nets_of(const std::vector<Port*>& ports) {
 }
 
 std::string name_of_host(unsigned number) {
+    if (number > first_router) return fmt::format("r{}", number - first_router);
     return number <= 26 ? std::string(1, static_cast<char>('a' + number - 1)) : fmt::format("host{}", number);
 }
 

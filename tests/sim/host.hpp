@@ -25,9 +25,12 @@ struct HostSpec {
     bool is_started = true;
 };
 
+/// Routers have the numbers after this one.
+inline constexpr unsigned first_router = 50;
+
 class Host {
 public:
-    /// Host 1 is called "a", and has the addresses 198.18.RAIL.1.
+    /// Host 1 is called "a", and has the addresses 198.18.RAIL.1. Host 51 is "r1".
     Host(Network& network, Checker& checker, unsigned number, HostSpec spec);
 
     // The process. Like the node's own blocking calls, stop() lets the world run meanwhile.
@@ -37,6 +40,8 @@ public:
     /// SIGSTOP and SIGCONT. The host's kernel goes on answering.
     void freeze();
     void thaw();
+    /// For its next start.
+    [[nodiscard]] Config& settings() { return spec_.config; }
 
     // The user. Each record lives as long as the simulation.
     Operation& put(const Host& to, const Request& request = {});
@@ -67,6 +72,7 @@ public:
     // Facts.
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] unsigned number() const { return number_; }
+    [[nodiscard]] bool is_router() const { return number_ > first_router; }
     [[nodiscard]] const HostSpec& spec() const { return spec_; }
     [[nodiscard]] const Config& config() const { return spec_.config; }
     [[nodiscard]] const Driver& driver() const { return driver_; }

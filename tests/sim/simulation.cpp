@@ -1,6 +1,7 @@
 #include "tests/sim/simulation.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace railyard::sim {
 
@@ -15,17 +16,35 @@ constexpr Duration time_to_forget = engine::Limits{}.hold_time + 3 * winding_dow
 
 }  // namespace
 
+RouteConfig route_to(Net net, const Layout& layout, unsigned rail, unsigned router) {
+    const std::array added{NetType{"maglev", maglev_type, false}};
+    const Nid gateway = nid_on(layout.rails.at(rail), rail, first_router + router);
+    return {.net = net.to_string(added), .gateway = gateway.to_string(added)};
+}
+
 Simulation::Simulation(const Layout& layout, std::FILE* trace_file)
     : world_{layout.seed, trace_file}, network_{world_, layout.rails, layout.one_subnet}, checker_{world_} {}
 
 Simulation::~Simulation() {
-    for (Host& host : hosts_) {
-        if (host.is_running()) host.kill();
+    for (Host* host : machines()) {
+        if (host->is_running()) host->kill();
     }
 }
 
 Host& Simulation::add_host(HostSpec spec) {
     return hosts_.emplace_back(network_, checker_, static_cast<unsigned>(hosts_.size() + 1), std::move(spec));
+}
+
+Host& Simulation::add_router(HostSpec spec) {
+    const auto number = static_cast<unsigned>(first_router + routers_.size() + 1);
+    return routers_.emplace_back(network_, checker_, number, std::move(spec));
+}
+
+std::vector<Host*> Simulation::machines() {
+    std::vector<Host*> all;
+    for (Host& host : hosts_) all.push_back(&host);
+    for (Host& router : routers_) all.push_back(&router);
+    return all;
 }
 
 void Simulation::run_for(Duration time) {
@@ -49,14 +68,14 @@ void Simulation::settle() {
 const std::vector<std::string>& Simulation::finish() {
     world_.trace("all faults end");
     for (Rail& rail : network_.rails()) rail.repair();
-    for (Host& host : hosts_) {
-        host.driver().end_mischief();
-        host.thaw();
-        if (host.is_running()) host.set_reading(true);
+    for (Host* host : machines()) {
+        host->driver().end_mischief();
+        host->thaw();
+        if (host->is_running()) host->set_reading(true);
     }
     if (world_.violations().empty()) expect_rest();
-    for (Host& host : hosts_) {
-        if (host.is_running()) host.stop();
+    for (Host* host : machines()) {
+        if (host->is_running()) host->stop();
     }
     checker_.audit();
     return world_.violations();
@@ -78,19 +97,19 @@ void Simulation::expect_rest() {
         world_.violation("the nodes do not come to rest");
         break;
     }
-    for (const Host& host : hosts_) {
-        if (host.is_running()) expect_empty_handed(host);
+    for (const Host* host : machines()) {
+        if (host->is_running()) expect_empty_handed(*host);
     }
 }
 
 bool Simulation::stays_quiet() {
-    const bool has_keep_alives = std::ranges::any_of(hosts_, [](const Host& host) {
-        return host.config().dial_only || host.spec().limits.hold_time < winding_down;
+    const bool has_keep_alives = std::ranges::any_of(machines(), [](const Host* host) {
+        return host->config().dial_only || host->spec().limits.hold_time < winding_down;
     });
     const auto count_sent = [&] {
         std::uint64_t sent = 0;
-        for (const Host& host : hosts_) {
-            const DriverStatistics& statistics = host.statistics();
+        for (const Host* host : machines()) {
+            const DriverStatistics& statistics = host->statistics();
             sent += statistics.sent();
             if (has_keep_alives)
                 sent -= statistics.sent(Kind::probe) + statistics.sent(Kind::probe_reply) +
@@ -113,6 +132,9 @@ void Simulation::expect_empty_handed(const Host& host) {
     const NodeStatus status = host.status();
     for (const InterfaceStatus& interface : status.interfaces)
         require(interface.credits_in_use == 0, "credits in use");
+    const RouterStatus& router = status.router;
+    require(router.tiny.in_use + router.small.in_use + router.large.in_use + router.waiting == 0,
+            "messages to forward");
     for (const PeerStatus& peer : status.peers) {
         require(peer.pending_operations == 0, "operations pending");
         for (const PathStatus& path : peer.paths) require(path.outstanding.is_zero(), "bytes outstanding");

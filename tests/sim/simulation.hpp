@@ -20,6 +20,9 @@ struct Layout {
     Seed seed{1};
 };
 
+/// A route to `net` through the router with that number (from 1), by its port on that rail.
+[[nodiscard]] RouteConfig route_to(Net net, const Layout& layout, unsigned rail, unsigned router);
+
 class Simulation {
 public:
     explicit Simulation(const Layout& layout = {}, std::FILE* trace_file = nullptr);
@@ -29,6 +32,10 @@ public:
 
     Host& add_host(HostSpec spec = {});
     [[nodiscard]] std::deque<Host>& hosts() { return hosts_; }
+    /// A host that the workloads leave alone. `forwarding` is the caller's to set.
+    Host& add_router(HostSpec spec);
+    /// The hosts, then the routers.
+    [[nodiscard]] std::vector<Host*> machines();
     [[nodiscard]] Rail& rail(unsigned number) { return network_.rails().at(number); }
     [[nodiscard]] World& world() { return world_; }
     [[nodiscard]] Checker& checker() { return checker_; }
@@ -55,6 +62,7 @@ private:
     Network network_;
     Checker checker_;
     std::deque<Host> hosts_;
+    std::deque<Host> routers_;
 };
 
 }  // namespace railyard::sim

@@ -12,6 +12,7 @@ namespace {
 
 /// Control messages take no credit, so this is what keeps a peer that never reads from growing a queue.
 constexpr std::uint32_t most_control_per_link = 256;
+constexpr std::uint32_t paths_on_a_gateway = 8;
 constexpr std::uint32_t least_bulk_bytes = 1024;
 
 bool is_control(const ry_msg& msg) { return (msg.flags & RY_MSG_PRIORITY) != 0; }
@@ -54,11 +55,13 @@ Hold Custody::take_to_send(ry_msg& msg, const ry_link& link, const ry_ni_info& i
     ++load.sent[lane_of(msg)];
     check_header(msg, link, info);
     const Hold hold = take(msg, peer, true);
+    Held& held = held_.at(hold);
+    held.is_for_gateway = (link.flags & RY_LINK_GATEWAY) != 0;
     if (is_control(msg)) {
-        require(++load.control <= most_control_per_link, "control messages pile up on one link");
+        const std::uint32_t most = most_control_per_link * (held.is_for_gateway ? paths_on_a_gateway : 1);
+        require(++load.control <= most, "control messages pile up on one link");
         return hold;
     }
-    Held& held = held_.at(hold);
     const bool is_extended = (link.flags & RY_LINK_EXTENDED) != 0;
     if (const std::uint32_t limit = is_extended ? info.extended_credits : info.credits; limit != 0) {
         held.has_credit = true;
@@ -188,8 +191,12 @@ void Custody::check_header(const ry_msg& msg, const ry_link& link, const ry_ni_i
     require(wire::is_well_formed(header) && kind_of(header) != Kind::unknown, "a header is malformed");
     require(header.type == RY_GET || header.payload_length == msg.buffer.length,
             "a payload's length is not that of its buffer");
-    require(wire::ProcessEqual{}(header.dest, link.peer), "a message is not addressed to its next hop");
-    require(wire::ProcessEqual{}(header.src, {info.nid, info.pid}), "a message does not name its interface");
+    const bool is_for_gateway = (link.flags & RY_LINK_GATEWAY) != 0;
+    const bool goes_further = wire::from_abi(header.dest.nid).net() != wire::from_abi(info.nid).net();
+    require(wire::ProcessEqual{}(header.dest, link.peer) || (is_for_gateway && goes_further),
+            "a message is not addressed to its next hop");
+    require(wire::ProcessEqual{}(header.src, {info.nid, info.pid}) || is_for_gateway,
+            "a message does not name its interface");
 }
 
 void Custody::require(bool condition, std::string_view otherwise) const {

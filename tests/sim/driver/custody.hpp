@@ -26,6 +26,7 @@ public:
         ry_msg as_given;
         PeerId peer;
         bool is_sent;  ///< Given to send, not to recv.
+        bool is_for_gateway = false;
         bool is_fenced = false;
         bool has_credit = false;
         bool has_peer_credit = false;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 
+#include "railyard/address.hpp"
 #include "railyard/lnd.h"
 
 namespace railyard::sim {
@@ -73,6 +74,8 @@ struct Frame {
     std::uint64_t fetch_id = 0;
     bool is_lost = false;  ///< The receiver skips it.
     Trap* trap = nullptr;  ///< The receiver hands it to this.
+    PeerId last_hop{};     ///< These two, once it is in a trap.
+    PeerId next_hop{};
 
     [[nodiscard]] std::uint64_t size() const { return std::uint64_t{header_bytes} + length; }
 };

@@ -177,8 +177,7 @@ void Interface::place(Hold sink, std::uint64_t offset, std::span<const std::byte
 
 void Interface::deliver_late(std::shared_ptr<Frame> frame) {
     later({}, [this, frame = std::move(frame)] {
-        if (wire::ProcessEqual{}(frame->header.dest, self()))
-            parse({frame, wire::from_abi(frame->header.src)}, true);
+        if (frame->next_hop == wire::from_abi(self())) parse({frame, frame->last_hop}, true);
     });
     wake();
 }

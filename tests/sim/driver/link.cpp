@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tests/sim/driver/interface.hpp"
+#include "wire/nid.hpp"
 
 namespace railyard::sim {
 
@@ -45,9 +46,10 @@ void Link::use(std::shared_ptr<Connection> connection, Side side) {
 }
 
 void Link::send(Hold hold) {
-    const ry_msg& msg = interface_.custody().find(hold)->as_given;
-    const bool is_fetch =
-        interface_.spec().rdma && msg.header.type == RY_GET && msg.buffer.length > RY_INLINE_BYTES;
+    const Custody::Held& held = *interface_.custody().find(hold);
+    const ry_msg& msg = held.as_given;
+    const bool is_fetch = interface_.spec().rdma && !held.is_for_gateway && msg.header.type == RY_GET &&
+                          msg.buffer.length > RY_INLINE_BYTES;
     auto frame = make_frame(is_fetch ? Frame::Role::fetch : Frame::Role::message, msg.header,
                             msg.header.payload_length);
     frame->fetch_id = static_cast<std::uint64_t>(hold);
@@ -180,7 +182,11 @@ void Link::receive(Lane lane, Hold sink) {
 }
 
 void Link::complete(const std::shared_ptr<Frame>& frame, Hold sink) {
-    if (frame->trap != nullptr) frame->trap->keep(interface_.port(), frame);
+    if (frame->trap != nullptr) {
+        frame->last_hop = peer_;
+        frame->next_hop = wire::from_abi(interface_.self());
+        frame->trap->keep(interface_.port(), frame);
+    }
     if (sink == Hold::none) return;
     const bool is_fetched = frame->role == Frame::Role::fetched;
     interface_.finish(sink, is_fetched ? RY_FETCHED : RY_DONE, is_fetched ? frame->length : 0);

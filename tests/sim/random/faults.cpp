@@ -18,7 +18,8 @@ void Faults::delay_ports(Host& host) {
 }
 
 void Faults::inject() {
-    Host& host = simulation_.hosts()[random_.below(simulation_.hosts().size())];
+    const std::vector<Host*> machines = simulation_.machines();
+    Host& host = *machines[random_.below(machines.size())];
     Port& port = *host.driver().ports()[random_.below(host.driver().ports().size())];
     const std::uint64_t choice = random_.below(100);
     if (choice < 25) return strike_rail(port.rail());
@@ -82,7 +83,7 @@ void Faults::strike_process(Host& host) {
         mend_later([&host] { host.set_reading(true); });
     } else {
         choice < 85 ? host.kill() : host.stop();
-        mend_later([this, &host] { workload_.start(host); });
+        mend_later([this, &host] { host.is_router() ? host.start() : workload_.start(host); });
     }
 }
 

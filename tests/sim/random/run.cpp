@@ -12,9 +12,9 @@ void play(Simulation& simulation, Random& random, Workload& workload) {
     Faults faults{simulation, random, workload};
     const unsigned fault_percent = random.pick({0U, 5U, 15U, 15U, 40U});
     const Duration longest_pause = random.pick<Duration>({1ms, 10ms, 100ms});
-    for (Host& host : simulation.hosts()) {
-        if (fault_percent > 0) faults.delay_ports(host);
-        workload.start(host);
+    for (Host* host : simulation.machines()) {
+        if (fault_percent > 0) faults.delay_ports(*host);
+        host->is_router() ? host->start() : workload.start(*host);
     }
     for (std::uint64_t steps = random.between(10, 100); steps > 0; --steps) {
         random.percent(fault_percent) ? faults.inject() : workload.step();
@@ -44,6 +44,11 @@ std::map<std::string, std::uint64_t> tally(Simulation& simulation) {
         tally["fetches served"] += statistics.fetches_served;
         tally["links reset"] += statistics.link_resets;
     }
+    for (const Host* host : simulation.machines()) {
+        const RouterStatus router = host->status().router;
+        tally["messages forwarded"] += router.messages_forwarded;
+        tally["messages dropped by routers"] += router.messages_dropped;
+    }
     return tally;
 }
 
@@ -55,6 +60,7 @@ RunReport run_seed(Seed seed, std::FILE* trace_file) {
     Simulation simulation{site.layout, trace_file};
     if (trace_file != nullptr) simulation.world().print(describe(site));
     for (const HostSpec& spec : site.hosts) simulation.add_host(spec);
+    for (const HostSpec& spec : site.routers) simulation.add_router(spec);
 
     Workload workload{simulation, random};
     play(simulation, random, workload);

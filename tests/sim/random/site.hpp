@@ -1,4 +1,4 @@
-// Draws the rails and the hosts of a random run.
+// Draws the rails, the hosts and the routers of a random run.
 #pragma once
 
 #include <vector>
@@ -10,6 +10,7 @@ namespace railyard::sim {
 struct Site {
     Layout layout;
     std::vector<HostSpec> hosts;
+    std::vector<HostSpec> routers{};
 };
 
 [[nodiscard]] Site draw_site(Random& random);

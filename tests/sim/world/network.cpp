@@ -66,9 +66,11 @@ void Rail::repair() {
     for (Port& port : ports_) port.repair();
 }
 
-Nid Rail::nid_of(unsigned host_number) const {
-    return Nid{spec_.net, 198U << 24U | 18U << 16U | number_ << 8U | host_number};
+Nid nid_on(const RailSpec& spec, unsigned rail, unsigned host_number) {
+    return Nid{spec.net, 198U << 24U | 18U << 16U | rail << 8U | host_number};
 }
+
+Nid Rail::nid_of(unsigned host_number) const { return nid_on(spec_, number_, host_number); }
 
 Port& Rail::add_port(const std::string& host, unsigned host_number) {
     return ports_.emplace_back(network_, *this, host, host_number);

@@ -26,6 +26,8 @@ struct RailSpec {
     Net net{2, 0};          ///< tcp
 };
 
+[[nodiscard]] Nid nid_on(const RailSpec& spec, unsigned rail, unsigned host_number);
+
 /// What becomes of a connection whose bytes vanish.
 enum class Hole : std::uint8_t {
     none,

@@ -1,0 +1,122 @@
+"""Client, two routers and server: host a is on rail 0 alone, and host b on rail 1."""
+
+import json
+import signal
+
+from harness import BUILD, MIB, LabTest, Program, Transfer, lab, wait_until
+
+ROUTERS = {"r1": 3, "r2": 4}
+SERVER = "198.18.1.2@tcp1"
+RAILYARD = BUILD / "bin/railyard"
+
+
+def forwarded_by(router: str) -> int:
+    return next(int(row.split()[2]) for row in lab("bytes").splitlines() if row.startswith(f"{router} rail1 "))
+
+
+class Routing(LabTest):
+    def setUp(self) -> None:
+        lab("up none none none")  # Rail 2 is a switch that leads nowhere.
+        self.addCleanup(lab, "down")
+        for name, number in ROUTERS.items():
+            lab(f"host {name} {number}")
+        for rail in 0, 1:
+            lab(f"rate {rail} 200mbit")
+        lab("exec a ip link set rail1 down")
+        lab("exec b ip link set rail0 down")
+
+    def router(self, name: str, settings: str = "", tunables: str = "") -> Program:
+        nets = ", ".join(
+            f"{{name = 'tcp{n}', interfaces = ['rail{n}'], tunables = {{{tunables}}}}}" for n in (0, 1)
+        )
+        config = self.write(f"net = [{nets}]\n[node]\nforwarding = true\n{settings}")
+        router = self.start(name, RAILYARD, "run", "-c", config)
+        self.assertIn(b"ready", router.output.readline())
+        return router
+
+    def end_on(self, rail: int, gateways: str = "[3,4]", settings: str = "") -> tuple[str, ...]:
+        own, far = ("tcp", "tcp1") if rail == 0 else ("tcp1", "tcp")
+        return "-c", self.write(
+            f"net = [{{name = '{own}', interfaces = ['rail{rail}']}}]\n"
+            f"route = [{{net = '{far}', gateway = '198.18.{rail}.{gateways}@{own}'}}]\n[node]\n{settings}"
+        )
+
+    def await_use_of(self, *routers: str) -> None:
+        """Far more than probes would bring."""
+        goals = {router: forwarded_by(router) + 2 * MIB for router in routers}
+        wait_until(lambda: all(forwarded_by(r) >= goals[r] for r in routers), f"{routers} forward data")
+
+    def survive_faults(self, router_settings: str) -> None:
+        first = self.router("r1", router_settings)
+        self.router("r2", router_settings)
+        transfer = Transfer(self, SERVER, node=self.end_on(1), sender_node=self.end_on(0))
+        self.await_use_of("r1", "r2")
+
+        first.process.kill()
+        first.process.wait()
+        transfer.await_progress()
+        self.router("r1", router_settings)
+        self.await_use_of("r1", "r2")
+
+        lab("carrier r2 1 down")
+        transfer.await_progress()
+        wait_until(lambda: "no interface up on tcp1" in transfer.sender.errors(), "the client knows why")
+        lab("carrier r2 1 up")
+        self.await_use_of("r1", "r2")
+
+        lab("patch r1 1 2")
+        transfer.await_progress()
+        lab("patch r1 1 1")
+        self.await_use_of("r1", "r2")
+        self.assertGreater(transfer.finish_intact()["paths_blamed"], 2)
+
+    def test_one_router_is_killed_and_then_each_loses_its_far_side(self) -> None:
+        self.survive_faults("")
+
+    def test_the_same_with_routers_that_know_no_extension(self) -> None:
+        self.survive_faults("extensions = false\npeer_buffer_credits = 8")
+
+    def test_a_stopped_destination_does_not_block_another(self) -> None:
+        router = self.router("r1", "large_router_buffers = 2", "tx_buffer_size = 16384")
+        ends = {"node": self.end_on(1, "3"), "sender_node": self.end_on(0, "3")}
+        stopped = Transfer(self, SERVER, **ends)
+        stopped.await_progress()
+        stopped.receiver.process.send_signal(signal.SIGSTOP)
+
+        ends["node"] += ("--pid", "7001")
+        other = Transfer(self, f"7001-{SERVER}", **ends)
+        other.await_progress()
+        other.finish_intact()
+        stopped.receiver.process.send_signal(signal.SIGCONT)
+        stopped.await_progress()
+        stopped.finish_intact()
+        self.assertIsNone(router.process.poll())
+
+    def test_plain_ends_lose_nothing_when_a_fast_side_feeds_a_slow_one(self) -> None:
+        lab("rate 0 none")
+        router = self.router("r1", "large_router_buffers = 4", "peer_buffer_credits = 2")
+        plain = "extensions = false"
+        server = self.start("b", RAILYARD, "run", "--selftest", *self.end_on(1, "3", plain))
+        server.output.readline()
+        for test in "write", "read":
+            load = ("--size", str(MIB), "--seconds", "1", "--concurrency", "16", "--json")
+            client = self.start("a", RAILYARD, "selftest", test, SERVER, *load, *self.end_on(0, "3", plain))
+            status, report = client.finish()
+            self.assertEqual((status, json.loads(report)["errors"]), (0, 0))
+        self.assertGreater(forwarded_by("r1"), 16 * MIB)
+        self.assertNotIn("dropped", router.errors())
+
+    def test_atomics_between_any_pids_count_once_although_a_router_dies(self) -> None:
+        first = self.router("r1")
+        self.router("r2")
+        owner = self.start("b", BUILD / "tests/adder", self.end_on(1)[1])
+        adder = self.start("a", BUILD / "tests/adder", self.end_on(0)[1], owner.output.readline().decode().strip())
+        old_values: list[int] = []
+        for fault in lambda: lab("patch r1 0 2"), lambda: lab("patch r1 0 0"), first.process.kill:
+            adder.input.write(b"4000\n")
+            adder.input.flush()
+            fault()
+            old_values += map(int, adder.output.readline().split())
+        self.assertEqual(adder.finish(), (0, b""))
+        self.assertEqual(int(owner.finish()[1].split()[0]), 12000)
+        self.assertTrue(sorted(old_values) == list(range(12000)))
