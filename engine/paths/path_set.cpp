@@ -16,7 +16,10 @@ constexpr std::ptrdiff_t most_answering_routes = 192;
 
 bool has_room(const Path& path) {
     const std::uint32_t limit = path.peer_credit_limit();
-    if (path.outstanding >= path.meter.window()) return false;
+    // A router sends nothing of a message until it has all of it, so each hop needs one more.
+    const Bytes in_routers =
+        path.is_routed && !path.flights.empty() ? path.flights.front().weight * 2 : Bytes{};
+    if (path.outstanding >= path.meter.window() + in_routers) return false;
     if (limit == 0) return true;
     // Other peers' messages share a gateway's credits. To get its turn, this one must join the queue.
     if ((path.link.flags & RY_LINK_GATEWAY) != 0) return path.outbox.data_count < limit + path.outbox.relays;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 namespace railyard::engine {
 
 ry_segment BufferPool::take() {
     most_in_use_ = std::max(most_in_use_, ++in_use_);
+    was_used_ = true;
     if (size_.is_zero()) return {};
     const ry_segment buffer = ready_.back();
     ready_.pop_back();
@@ -34,7 +36,8 @@ Result<void> BufferPool::grow() {
     return id ? Result<void>{} : id.error();
 }
 
-void BufferPool::release_memory() {
+void BufferPool::release_if_unused() {
+    if (std::exchange(was_used_, in_use_ > 0)) return;
     for (const Slab& slab : slabs_) {
         if (slab.region != nullptr) regions_.release(*slab.region);
     }

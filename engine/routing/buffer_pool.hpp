@@ -28,8 +28,9 @@ public:
     // These call the drivers, so not from inside one.
     /// An error means that the new buffers are not registered, and so slower; or that there are none.
     Result<void> grow();
-    /// No buffer may be in use.
-    void release_memory();
+    /// Gives all its memory back, unless a buffer has been in use since the last call.
+    void release_if_unused();
+    [[nodiscard]] bool has_memory() const { return !slabs_.empty(); }
 
 private:
     struct alignas(4096) Pages {
@@ -45,6 +46,7 @@ private:
     const std::uint32_t& limit_;
     std::uint32_t in_use_ = 0;
     std::uint32_t most_in_use_ = 0;
+    bool was_used_ = false;
     std::vector<Slab> slabs_;
     std::vector<ry_segment> ready_;  ///< The last that was used is the next, while it is still in the cache.
 };

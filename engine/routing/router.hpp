@@ -84,6 +84,7 @@ private:
     std::vector<Terms> terms_;
     TimePoint forwards_until_ = long_ago;
     TimePoint last_arrival_ = long_ago;
+    TimePoint last_tidied_ = long_ago;
     TimePoint last_warning_ = long_ago;
     bool has_stopped_ = false;
     bool has_room_to_give_ = false;

@@ -68,14 +68,12 @@ void Router::patrol() {
     }
     has_room_to_give_ = !waiting_.empty();
 
-    const bool is_idle = relays_.empty() && waiting_.empty() && now - last_arrival_ >= idle_buffer_time;
-    if (is_idle) {
-        for (BufferPool& pool : pools_) pool.release_memory();
-        senders_.clear();
-        destinations_.clear();
-    } else {
-        patrol_timer_.set(now + (waiting_.empty() ? slow_patrol : quick_patrol));
+    if (now - last_tidied_ >= idle_buffer_time) {
+        last_tidied_ = now;
+        for (BufferPool& pool : pools_) pool.release_if_unused();
     }
+    if (!relays_.empty() || !waiting_.empty() || std::ranges::any_of(pools_, &BufferPool::has_memory))
+        patrol_timer_.set(now + (waiting_.empty() ? slow_patrol : quick_patrol));
 }
 
 }  // namespace railyard::engine

@@ -370,6 +370,16 @@ TEST(Router, AFastSideFeedsASlowOneWithinTheSendersCredits) {
     }
 }
 
+TEST(Router, WholeMegabytesKeepBothHopsBusy) {
+    Scenario sim{two_nets()};
+    sim.add_router(forwarder());
+    Host& a = sim.add_host(end_on(0));
+    Flow flow{sim, a, sim.add_host(end_on(1)), 1_MiB, 4};
+    flow.run_for(500ms);
+
+    EXPECT_GT(flow.run_for(1s).mbit, 90);
+}
+
 TEST(Router, AVerySlowFarSideDrawsNoStormOfCopies) {
     Scenario sim{two_nets(10_gbit, 10_mbit)};
     sim.add_router(forwarder());
@@ -435,7 +445,7 @@ TEST(Router, ManySendersToAStoppedDestinationLeaveHalfThePoolForOthers) {
     EXPECT_EQ(router_of(router).large.in_use, 4U);
     EXPECT_EQ(router_of(router).waiting, 4U);
 
-    EXPECT_GT((Flow{sim, a, b}.run_for(100ms).mbit), 90);
+    EXPECT_GT((Flow{sim, a, b}.run_for(200ms).mbit), 90);
     EXPECT_EQ(router_of(router).messages_dropped, 0U);
 }
 

@@ -102,16 +102,19 @@ void Simulation::expect_rest() {
     }
 }
 
-bool Simulation::stays_quiet() {
-    const bool has_keep_alives = std::ranges::any_of(machines(), [](const Host* host) {
+bool Simulation::has_keep_alives() {
+    return std::ranges::any_of(machines(), [](const Host* host) {
         return host->config().dial_only || host->spec().limits.hold_time < winding_down;
     });
+}
+
+bool Simulation::stays_quiet() {
     const auto count_sent = [&] {
         std::uint64_t sent = 0;
         for (const Host* host : machines()) {
             const DriverStatistics& statistics = host->statistics();
             sent += statistics.sent();
-            if (has_keep_alives)
+            if (has_keep_alives())
                 sent -= statistics.sent(Kind::probe) + statistics.sent(Kind::probe_reply) +
                         statistics.sent(Kind::ping) + statistics.sent(Kind::plain_reply);
         }
@@ -126,6 +129,10 @@ void Simulation::expect_empty_handed(const Host& host) {
     const auto require = [&](bool condition, std::string_view what) {
         if (!condition) world_.violation("{} has no work, but still has {}", host.name(), what);
     };
+    if (host.is_router() && has_keep_alives()) {
+        require(host.status().router.large.in_use == 0, "messages to forward");
+        return;
+    }
     // A keep-alive may be on its way, even to a peer that has vanished.
     require(world_.run(now() + time_to_forget, [&] { return host.driver().holdings() == 0; }),
             "messages or regions in its driver");

@@ -55,6 +55,7 @@ public:
 
 private:
     void expect_rest();
+    [[nodiscard]] bool has_keep_alives();
     [[nodiscard]] bool stays_quiet();
     void expect_empty_handed(const Host& host);
 
