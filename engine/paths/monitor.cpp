@@ -51,7 +51,10 @@ void Monitor::land(Flight& flight) {
         path.meter.delivered(flight.weight, path.outstanding, path.round_trip.value(), now);
     } else {
         path.meter.spoil(now);
+        // The far side may only be slow. If so, every request would be copied, and none would measure it.
+        if (path.stuck_since != never) path.meter.missed(flight.weight, now - path.stuck_since);
     }
+    path.stuck_since = never;
     path.stall.progress(now);
     path.last_answered = now;
     path.newest_landed = std::max(path.newest_landed, flight.sent_at);
@@ -217,6 +220,7 @@ void Monitor::blame(Path& path, PathState to, std::string_view evidence) {
     const PathState before = path.health.state();
     path.health.blame(to, peer_.core.now);
     path.nonces_valid_from = peer_.core.now;
+    path.stuck_since = never;
     path.failure = evidence;
     if (before == PathState::up) {
         ++peer_.core.counters.paths_blamed;

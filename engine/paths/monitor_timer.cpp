@@ -157,6 +157,8 @@ void Monitor::resend_if_stuck(Path& path, bool is_moving) {
         // A peer that has only just woken up needs time to read what waits for it.
         const bool is_ignored = !is_excused && path.probes.answering_since() <= now - first_resend / 2;
         const bool is_overtaken = path.newest_landed > flight.sent_at + first_resend / 2;
+        // What a router has dropped must not wait on a rate that the loss itself has lowered.
+        if (path.is_routed && is_overtaken && flight.attempts == 1 && !is_moving) return true;
         return now - flight.sent_at >= limit && (is_ignored || is_overtaken);
     };
     if (!is_stuck(path.flights.front())) return;
@@ -164,11 +166,7 @@ void Monitor::resend_if_stuck(Path& path, bool is_moving) {
         redial(path, "it answers probes, but no requests");
         return;
     }
-    if (const Flight& oldest = path.flights.front(); oldest.attempts > 1 && !is_moving && path.is_routed) {
-        // The far side may only be slow, and a request that was copied will not measure it.
-        path.meter.missed(oldest.weight, now - oldest.sent_at);
-        evacuate(path);
-    }
+    if (path.is_routed && !is_moving) path.stuck_since = std::min(path.stuck_since, path.stall.since());
     while (!path.flights.empty() && is_stuck(path.flights.front()))
         peer_.initiator.reroute(path.flights.front());
 }

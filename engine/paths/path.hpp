@@ -147,6 +147,7 @@ struct Path : Link<>, Link<Riding> {
     selection::RoundTrip round_trip;
     TimePoint last_boarded = long_ago;
     TimePoint newest_landed = long_ago;  ///< When the latest of the answered requests was sent.
+    TimePoint stuck_since = never;       ///< If it is routed, and its requests have since been sent again.
 
     health::PathHealth health;
     health::StallDetector stall;

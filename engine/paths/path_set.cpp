@@ -17,8 +17,8 @@ constexpr std::ptrdiff_t most_answering_routes = 192;
 bool has_room(const Path& path) {
     const std::uint32_t limit = path.peer_credit_limit();
     // A router sends nothing of a message until it has all of it, so each hop needs one more.
-    const Bytes in_routers =
-        path.is_routed && !path.flights.empty() ? path.flights.front().weight * 2 : Bytes{};
+    const bool is_measured = !path.flights.empty() && path.meter.sustained() > Rate{};
+    const Bytes in_routers = path.is_routed && is_measured ? path.flights.front().weight * 2 : Bytes{};
     if (path.outstanding >= path.meter.window() + in_routers) return false;
     if (limit == 0) return true;
     // Other peers' messages share a gateway's credits. To get its turn, this one must join the queue.

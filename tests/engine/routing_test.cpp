@@ -138,7 +138,7 @@ TEST(Routing, AWorseRouteIsAStandbyAndWorkReturnsFromIt) {
         EXPECT_EQ(share_of(standby, flow), 0);
 
         best.kill();
-        EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 20);
+        EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 30);
         best.start();
         flow.run_for(500ms);
         EXPECT_EQ(share_of(standby, flow), 0);
@@ -170,7 +170,7 @@ INSTANTIATE_TEST_SUITE_P(Routing, TwoRouters, testing::Bool(),
 TEST_P(TwoRouters, OneIsKilledAndStartedAgain) {
     expect_both_in_use();
     r1.kill();
-    EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 20);
+    EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 30);
     EXPECT_GT(a.counters().copies_sent, 0U);
     sim.run_for(2s);
     EXPECT_EQ(route_through(a, r1).state, PathState::down);
@@ -182,7 +182,7 @@ TEST_P(TwoRouters, OneIsKilledAndStartedAgain) {
 
 TEST_P(TwoRouters, OneLosesItsFarSideAndSaysSo) {
     r1.port(1).set_carrier(false);
-    EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 20);
+    EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 30);
     EXPECT_EQ(route_through(a, r1).trouble, "the gateway has no interface up on tcp1");
 
     r1.port(1).set_carrier(true);

@@ -78,13 +78,12 @@ class Routing(LabTest):
 
     def test_a_stopped_destination_does_not_block_another(self) -> None:
         router = self.router("r1", "large_router_buffers = 2", "tx_buffer_size = 16384")
-        ends = {"node": self.end_on(1, "3"), "sender_node": self.end_on(0, "3")}
-        stopped = Transfer(self, SERVER, **ends)
+        server, client = self.end_on(1, "3"), self.end_on(0, "3")
+        stopped = Transfer(self, SERVER, node=server, sender_node=client)
         stopped.await_progress()
         stopped.receiver.process.send_signal(signal.SIGSTOP)
 
-        ends["node"] += ("--pid", "7001")
-        other = Transfer(self, f"7001-{SERVER}", **ends)
+        other = Transfer(self, f"7001-{SERVER}", "--pid", "7001", node=server, sender_node=client)
         other.await_progress()
         other.finish_intact()
         stopped.receiver.process.send_signal(signal.SIGCONT)
