@@ -31,6 +31,7 @@ struct Context {
     ry_process self{};
     std::string device;
     std::uint64_t bits_per_second = 0;
+    bool holds_standard_port = false;
 
     std::uint64_t last_incarnation;
     std::uint64_t last_token = 0;

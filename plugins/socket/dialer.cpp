@@ -29,6 +29,11 @@ void Dialer::dial(ConnectionType type) {
     if (peer.nid.extra_bytes != context_.self.nid.extra_bytes) {
         return fail({RY_SIDE_UNKNOWN, "one address is IPv4 and the other IPv6"});
     }
+    if (peer.pid == RY_LUSTRE_PID) {
+        const auto clear =
+            context_.ports.keep_clear_of_kernel(context_.self.nid, context_.holds_standard_port);
+        if (!clear) return fail({RY_SIDE_LOCAL, clear.error().cause + ": " + clear.error().cure});
+    }
     Ports::Call call = context_.ports.call(context_.self, context_.device, peer);
     if (call.error != 0) return fail(fault_of(call.error));
     is_privileged_ = call.is_privileged;

@@ -63,6 +63,10 @@ Result<void> Interface::catch_up() {
 Result<void> Interface::attach(const platform::IpAddress& address) {
     context_.self.nid = wire::to_abi(Nid{net_, address.bytes()});
     context_.device = state_.device;
+    if (context_.self.pid == RY_LUSTRE_PID) {
+        if (auto clear = context_.ports.keep_clear_of_kernel(context_.self.nid, false); !clear) return clear;
+        context_.holds_standard_port = listens_;
+    }
     if (listens_) {
         auto sockets = context_.ports.listen(address, state_.device, context_.self.pid);
         if (!sockets) return sockets.error();

@@ -12,6 +12,8 @@ constexpr Duration bulk_grace = 100ms;
 constexpr Duration drain_grace = 100ms;
 constexpr Duration check_interval = 1s;
 constexpr unsigned most_bulk_refusals = 6;
+/// A NOOP that acknowledges this cookie is a keepalive.
+constexpr std::uint64_t keepalive_cookie = 1;
 
 /// LNet's rule: 1 below 4 Gbit/s, and one more for each fourfold speed.
 unsigned connections_for(std::uint64_t bits_per_second) {
@@ -110,6 +112,7 @@ std::optional<ConnectionType> Link::missing() const {
 void Link::advance() {
     if (is_ending()) return;
     if (is_established()) {
+        keep_alive();
         MessageQueue waiting;
         waiting.swap(waiting_);
         while (!waiting.empty()) {
@@ -183,6 +186,21 @@ void Link::check_timeout() {
         is_supervised_ = stall.has_value();
     }
     if (is_supervised_) task_.wake_at(next_check_);
+}
+
+/// A host that has restarted answers it with a reset, so the next message finds a fresh link. On the old one
+/// it would be lost, and towards a kernel nothing is sent twice.
+void Link::keep_alive() {
+    const Duration interval = context_.settings.keepalive;
+    if (is_extended_ || peer_.pid != RY_LUSTRE_PID || interval == 0s) return;
+    const TimePoint now = context_.loop.now();
+    if (!keepalive_due_ || now >= *keepalive_due_) {
+        std::uint64_t received = 0;
+        for (const auto& connection : connections_) received += connection->facts().received;
+        if (std::exchange(received_, received) == received && keepalive_due_) acknowledge(keepalive_cookie);
+        keepalive_due_ = now + interval;
+    }
+    task_.wake_at(*keepalive_due_);
 }
 
 void Link::end(Fault fault) {

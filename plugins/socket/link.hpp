@@ -61,6 +61,7 @@ private:
     void run();
     void drain();
     void check_timeout();
+    void keep_alive();
     void dispatch(Message& message);
     [[nodiscard]] unsigned count(ConnectionType type) const;
     [[nodiscard]] Connection* least_busy(ConnectionType type);
@@ -87,6 +88,8 @@ private:
     bool is_supervised_ = false;
     TimePoint next_check_;
     Stall connecting_;
+    std::optional<TimePoint> keepalive_due_;
+    std::uint64_t received_ = 0;  ///< When that was set.
 
     std::optional<Fault> fault_;
     Stall draining_;

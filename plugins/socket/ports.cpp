@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "platform/kernel_lnet.hpp"
 #include "plugins/socket/socket_option.hpp"
+#include "wire/nid.hpp"
 
 namespace railyard::socklnd {
 namespace {
@@ -113,6 +115,14 @@ Result<std::vector<Descriptor>> Ports::listen(const platform::IpAddress& address
     sockets.push_back(std::move(from_anywhere));
     if (has_twin) sockets.push_back(std::move(from_device));
     return sockets;
+}
+
+Result<void> Ports::keep_clear_of_kernel(const ry_nid& nid, bool holds_standard_port) const {
+    return platform::keep_clear_of(platform::ksocklnd, wire::from_abi(nid), [&](std::uint16_t port) {
+        if (holds_standard_port && port == settings_.accept_port) return true;
+        const platform::IpAddress address = address_of(nid);
+        return bind_to(open(address.family()), {address, port});
+    });
 }
 
 Ports::Call Ports::call_from(const SocketAddress& from, const std::string& device,

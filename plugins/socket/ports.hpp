@@ -31,6 +31,9 @@ public:
                                                                    const std::string& device,
                                                                    std::uint32_t pid) const;
 
+    /// Fails if this host's kernel LNet has `nid`, or may have.
+    [[nodiscard]] Result<void> keep_clear_of_kernel(const ry_nid& nid, bool holds_standard_port) const;
+
     struct Call {
         platform::Descriptor socket;  ///< Connecting; or empty, with `error` set to an errno.
         int error = 0;

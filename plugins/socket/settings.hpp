@@ -25,6 +25,7 @@ struct Settings {
     std::uint16_t accept_port;
     Duration accept_timeout;
     Duration sock_timeout;
+    Duration keepalive;
     std::size_t min_bulk;
     int tx_buffer_size, rx_buffer_size;
     bool fix_arp;

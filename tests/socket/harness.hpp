@@ -11,7 +11,7 @@
 
 #include "platform/poller.hpp"
 #include "plugins/socket/codec.hpp"
-#include "tests/socket/capture.hpp"
+#include "tests/support/capture.hpp"
 #include "tests/support/network.hpp"
 #include "wire/nid.hpp"
 

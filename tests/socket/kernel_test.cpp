@@ -214,6 +214,26 @@ TEST_F(Kernel, ALinkThatStandsStillTimesOutUnlessItIsExtended) {
     EXPECT_EQ(host.arm(), RY_NEVER);
 }
 
+TEST_F(Kernel, OnlyAnIdleLinkToAKernelGetsKeepalives) {
+    Host& host = start({"lo:2"});
+    Raw kernel = call(a, b);
+    Raw railyard = call(c, b);
+    for (Raw* raw : {&kernel, &railyard}) std::ignore = raw->read_hello();
+    host.send(c, pattern(1));
+    std::ignore = railyard.read(97);
+    kernel.write(frame(a, b, pattern(1)));
+    run_until([&] { return host.received() == 1; });
+    skip(35s);
+    EXPECT_FALSE(kernel.is_readable());
+
+    skip(30s);
+    Octets keepalive(Prefix::size);
+    keepalive[0] = 0xc0;
+    keepalive[16] = 1;
+    EXPECT_EQ(kernel.read(Prefix::size), keepalive);
+    EXPECT_FALSE(railyard.is_readable());
+}
+
 TEST_F(Kernel, AMessageWaitsForAHelloNoLongerThanTheTimeout) {
     Host& host = start({"lo:1"});
     host.link_flags = 0;

@@ -1,3 +1,4 @@
 railyard_room(test_support
-  SOURCES network.cpp
+  SOURCES capture.cpp network.cpp
   LINKS railyard_platform)
+target_compile_definitions(railyard_test_support PRIVATE RAILYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,3 +1,3 @@
 railyard_test(wire LABEL unit
-  SOURCES nid_range_test.cpp wire_test.cpp ../socket/capture.cpp
-  LINKS railyard_wire)
+  SOURCES nid_range_test.cpp wire_test.cpp
+  LINKS railyard_wire railyard_test_support)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tests/socket/capture.hpp"
+#include "tests/support/capture.hpp"
 #include "wire/buffer.hpp"
 #include "wire/nid.hpp"
 #include "wire/ping_buffer.hpp"
