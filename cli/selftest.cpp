@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/values.hpp"
+#include "services/lst/lst.hpp"
 
 namespace railyard::cli {
 namespace {
@@ -17,13 +18,19 @@ Report figures(selftest::Kind kind, const selftest::Report& measured) {
             {{"msgs_per_s", measured.msgs_per_s}, {"mbit_per_s", measured.mbit_per_s}}};
 }
 
+Result<selftest::Report> measure(Node& node, const PeerId& server, const selftest::Plan& plan) {
+    const auto is_kernel = lst::is_kernel(node, server, plan.timeout);
+    if (!is_kernel) return is_kernel.error();
+    return *is_kernel ? lst::load(node, server, plan) : selftest::run(node, server, plan);
+}
+
 }  // namespace
 
 Report run_selftest(Context& context) {
     Node& node = context.node();
     const PeerId server = context.peer();
     const selftest::Plan& plan = context.arguments().plan;
-    const auto measured = context.await([&] { return selftest::run(node, server, plan); });
+    const auto measured = context.await([&] { return measure(node, server, plan); });
     if (!measured) return {.json = {{"errors", 1}}, .failure = measured.error()};
 
     Report report = figures(plan.kind, *measured);

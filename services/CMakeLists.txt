@@ -1,6 +1,8 @@
 railyard_room(services
   SOURCES
-    selftest/client.cpp selftest/load.cpp selftest/server.cpp
+    lst/caller.cpp lst/console.cpp lst/framework.cpp lst/kernel_load.cpp lst/listener.cpp lst/message.cpp
+    lst/pattern.cpp lst/session.cpp lst/test_client.cpp lst/test_node.cpp lst/test_server.cpp
+    selftest/client.cpp selftest/load.cpp selftest/plan.cpp selftest/server.cpp
     stream/acceptor.cpp stream/connection.cpp stream/errors.cpp stream/inbound.cpp stream/outbound.cpp
     stream/session.cpp stream/stream.cpp
     support/pages.cpp support/random_id.cpp

@@ -1,8 +1,7 @@
 #include "services/selftest/load.hpp"
 
-#include <fmt/core.h>
-
 #include "services/selftest/message.hpp"
+#include "services/selftest/plan.hpp"
 
 namespace railyard::selftest {
 
@@ -37,17 +36,17 @@ Result<Report> Load::run() {
     const auto started = endpoint_.alarm(Duration::zero(), static_cast<std::uint64_t>(Alarm::begin));
     if (!started) return started.error();
 
+    const std::stop_callback stopping{
+        plan_.stop, [this] {
+            static_cast<void>(endpoint_.alarm(Duration::zero(), static_cast<std::uint64_t>(Alarm::stop)));
+        }};
     while (const auto event = caller_.wait()) {
         if (event->kind == EventKind::alarm) break;
     }
     endpoint_.close();
     if (!ended_) fail_all(Errc::shut_down);
 
-    const double seconds = std::chrono::duration<double>{std::max(report_.elapsed, Duration{1})}.count();
-    report_.msgs_per_s = static_cast<double>(report_.operations) / seconds;
-    report_.mbit_per_s = report_.msgs_per_s * static_cast<double>(memory_.size()) * 8e-6;
-    report_.p50 = round_trips_.percentile(0.5) / 2;
-    report_.p99 = round_trips_.percentile(0.99) / 2;
+    conclude(report_, round_trips_);
     return report_;
 }
 
@@ -64,8 +63,7 @@ void Load::handle(const Event& event) {
             return;
         case EventKind::alarm:
             if (event.error != Errc::none) return fail_all(event.error);
-            return event.user == static_cast<std::uint64_t>(Alarm::begin) ? begin()
-                                                                          : fail_all(Errc::timed_out);
+            return ring(event.user);
         case EventKind::peer_ended:
             if (event.peer.incarnation == server_.incarnation) fail_all(event.error);
             return;
@@ -76,16 +74,39 @@ void Load::handle(const Event& event) {
     }
 }
 
+void Load::ring(std::uint64_t alarm) {
+    constexpr auto first_turn = static_cast<std::uint64_t>(Alarm::turn);
+    switch (static_cast<Alarm>(std::min(alarm, first_turn))) {
+        case Alarm::begin: return begin();
+        case Alarm::give_up: return fail_all(Errc::timed_out);
+        case Alarm::stop: return fail_all(Errc::cancelled);
+        case Alarm::time_up:
+            if (report_.operations > 0 || !has_submitted_) end(clock_now());
+            return;
+        case Alarm::turn: return submit(alarm - first_turn, clock_now());
+    }
+}
+
 void Load::begin() {
     const auto watch =
         endpoint_.alarm(plan_.duration + plan_.timeout, static_cast<std::uint64_t>(Alarm::give_up));
     if (!watch) return fail_all(watch.error().code);
     begun_ = clock_now();
-    for (std::size_t slot = 0; slot < slots_.size(); ++slot) submit(slot, clock_now());
+    pacer_ = Pacer{plan_, report_.size, begun_};
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) pace(slot, clock_now());
+}
+
+void Load::pace(std::size_t slot, TimePoint now) {
+    const Duration wait = pacer_.book(now);
+    if (wait == Duration::zero()) return submit(slot, now);
+    const auto set = endpoint_.alarm(wait, pacer_.is_over() ? static_cast<std::uint64_t>(Alarm::time_up)
+                                                            : static_cast<std::uint64_t>(Alarm::turn) + slot);
+    if (!set) fail(slot, set.error().code);
 }
 
 void Load::submit(std::size_t slot, TimePoint now) {
     slots_[slot] = now;
+    has_submitted_ = true;
     const Duration timeout = plan_.duration + plan_.timeout;
     const std::uint64_t bits = match_bits(plan_.kind == Kind::latency ? Message::echo : Message::bulk, id_);
     const auto submitted = plan_.kind == Kind::read ? endpoint_.get({.from = server_,
@@ -112,15 +133,12 @@ void Load::succeed(std::size_t slot) {
     if (plan_.kind == Kind::latency) round_trips_.add(now - *sent);
     // Ending on a completion keeps the rate true even if each operation is long. The rest are cancelled.
     if (now - begun_ >= plan_.duration) return end(now);
-    submit(slot, now);
+    pace(slot, now);
 }
 
 void Load::fail(std::size_t slot, Errc code) {
     if (!std::exchange(slots_[slot], std::nullopt)) return;
-    if (!report_.first_error) {
-        report_.first_error = {code,
-                               fmt::format("an operation to {} failed: {}", server_name_, describe(code))};
-    }
+    if (!report_.first_error) report_.first_error = failed_operation(server_name_, code);
     if (++report_.errors == slots_.size()) end(clock_now());
 }
 

@@ -7,7 +7,7 @@
 
 #include "railyard/node.hpp"
 #include "services/selftest/histogram.hpp"
-#include "services/selftest/selftest.hpp"
+#include "services/selftest/pacer.hpp"
 
 namespace railyard::selftest {
 
@@ -22,10 +22,13 @@ public:
     [[nodiscard]] Result<Report> run();
 
 private:
-    enum class Alarm : std::uint8_t { begin, give_up };
+    /// The alarm at which a slot's turn comes has `turn` plus the slot.
+    enum class Alarm : std::uint8_t { begin, give_up, stop, time_up, turn };
 
     void handle(const Event& event);
+    void ring(std::uint64_t alarm);
     void begin();
+    void pace(std::size_t slot, TimePoint now);
     void submit(std::size_t slot, TimePoint now);
     void succeed(std::size_t slot);
     void fail(std::size_t slot, Errc code);
@@ -40,6 +43,8 @@ private:
 
     std::vector<std::optional<TimePoint>> slots_;  // When each one's operation began, unless one has failed.
     TimePoint begun_;
+    Pacer pacer_;
+    bool has_submitted_ = false;
     bool ended_ = false;
     Histogram round_trips_;
     Report report_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include "railyard/node.hpp"
 
@@ -24,7 +25,9 @@ struct Plan {
     std::optional<Bytes> size{};  ///< By default 8 bytes for latency, otherwise 1 MiB.
     Duration duration = 3s;
     std::optional<std::uint32_t> concurrency{};  ///< By default 1 for latency, otherwise 256.
-    Duration timeout = 10s;  ///< How long the server may take to answer, before the run and at its end.
+    Duration timeout = 10s;      ///< How long the server may take to answer, before the run and at its end.
+    std::optional<Rate> rate{};  ///< The most payload to move in one direction. By default, all that can be.
+    std::stop_token stop{};      ///< Ends the run at once, with Errc::cancelled.
 };
 
 struct Report {
