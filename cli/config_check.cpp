@@ -19,7 +19,9 @@ struct Checked {
 };
 
 void warn_of_missing_interfaces(conf::Resolved& resolved) {
-    const std::vector<std::string> present = platform::interface_names();
+    std::vector<std::string> present = platform::interface_names();
+    // A plugin may make the interface that its entry is about.
+    for (const conf::ResolvedEntry& entry : resolved.entries) present.push_back(entry.name);
     for (const conf::ResolvedNet& net : resolved.nets) {
         // Only a driver knows the devices of a net without IP addresses.
         if (!std::ranges::find(resolved.net_types, net.net.type, &NetType::number)->has_ip_addresses)
@@ -107,6 +109,23 @@ std::string remark_on(const conf::Setting& setting) {
     return remark + (remark.empty() || setting.note.empty() ? "" : ": ") + setting.note;
 }
 
+std::vector<std::string> names_in(std::string_view list) {
+    std::vector<std::string> names;
+    for (; !list.empty(); list.remove_prefix(std::min(names.back().size() + 1, list.size())))
+        names.emplace_back(list.substr(0, list.find(',')));
+    return names;
+}
+
+std::string entry_toml(const conf::ResolvedEntry& entry) {
+    std::string text = toml_table(entry.table->name, {{"name", entry.name}});
+    for (const conf::Setting& setting : entry.settings) {
+        text += setting.declared->type == RY_NAMES
+                    ? fmt::format("{} = {}\n", setting.declared->name, toml_list(names_in(setting.text)))
+                    : toml_line(setting.declared->name, conf::value_of(setting), remark_on(setting));
+    }
+    return text;
+}
+
 std::string as_toml(const Checked& checked) {
     const NetTypes types = checked.resolved.net_types;
     std::string text = "[node]\n";
@@ -129,6 +148,7 @@ std::string as_toml(const Checked& checked) {
             text += toml_line(setting.declared->name, conf::value_of(setting), remark_on(setting));
         }
     }
+    for (const conf::ResolvedEntry& entry : checked.resolved.entries) text += entry_toml(entry);
     for (const Address& peer : checked.resolved.peers) {
         std::vector<std::string> nids;
         nids.reserve(peer.nids.size());
@@ -150,6 +170,17 @@ Json table_json(const Keys& keys) {
     Json::Object table;
     for (const auto& [key, value] : keys) table.push_back({key, value ? scalar_json(*value) : Json{}});
     return table;
+}
+
+Json entry_json(const conf::ResolvedEntry& entry) {
+    Json::Object values;
+    for (const conf::Setting& setting : entry.settings) {
+        const std::vector<std::string> names = names_in(setting.text);
+        values.push_back({setting.declared->name, setting.declared->type == RY_NAMES
+                                                      ? Json{Json::List(names.begin(), names.end())}
+                                                      : scalar_json(conf::value_of(setting))});
+    }
+    return Json::Object{{"table", entry.table->name}, {"name", entry.name}, {"values", values}};
 }
 
 Json net_json(const conf::ResolvedNet& net, NetTypes types) {
@@ -185,6 +216,7 @@ Json file_json(const std::string& file, const Result<Checked>& checked) {
     Json::List peers;
     Json::List routes;
     Json::List udsp;
+    Json::List entries;
     Json::List warnings;
     for (const conf::NodeSetting& setting : conf::node_settings()) {
         node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked->config))});
@@ -194,9 +226,11 @@ Json file_json(const std::string& file, const Result<Checked>& checked) {
     for (const conf::Route& route : resolved.routes)
         routes.push_back(table_json(keys_of(route, resolved.net_types)));
     for (const wire::UdspRule& rule : resolved.udsp) udsp.push_back(table_json(keys_of(rule)));
+    for (const conf::ResolvedEntry& entry : resolved.entries) entries.push_back(entry_json(entry));
     for (const Error& warning : resolved.warnings) warnings.emplace_back(error_json(warning));
-    return Json::Object{{"file", file},   {"valid", true},    {"node", node}, {"nets", nets},
-                        {"peers", peers}, {"routes", routes}, {"udsp", udsp}, {"warnings", warnings}};
+    return Json::Object{{"file", file}, {"valid", true},      {"node", node},
+                        {"nets", nets}, {"peers", peers},     {"routes", routes},
+                        {"udsp", udsp}, {"entries", entries}, {"warnings", warnings}};
 }
 
 }  // namespace

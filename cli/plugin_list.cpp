@@ -24,8 +24,9 @@ std::string plugin_text(const engine::Plugin& plugin) {
     if (!plugin.driver)
         return fmt::format("{}: not loaded\n  {}\n", plugin.name, plugin.driver.error().to_string());
     const std::string summary = summary_of(plugin);
-    return fmt::format("{}: loaded, ABI {}, net types {}\n  {}\n{}", plugin.name, plugin.driver->table->abi,
-                       conf::join(net_types_of(plugin)), plugin.path,
+    const std::vector<std::string> types = net_types_of(plugin);
+    return fmt::format("{}: loaded, ABI {}, {}\n  {}\n{}", plugin.name, plugin.driver->table->abi,
+                       types.empty() ? "wraps other drivers" : "net types " + conf::join(types), plugin.path,
                        summary.empty() ? "" : "  " + summary + "\n");
 }
 

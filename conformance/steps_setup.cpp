@@ -102,6 +102,10 @@ void check_tunables(Trial& trial) {
                              tunable.name);
         check_declaration(trial.record, tunable);
     }
+    if (const ry_table* table = trial.driver().table) {
+        for (const ry_tunable& key : std::span{table->keys, table->key_count})
+            check_declaration(trial.record, key);
+    }
     trial.set_scene("the defaults");
     check_tune(trial, {});
     for (const ry_tunable& tunable : tunables) {

@@ -1,5 +1,6 @@
 #include "conformance/trial.hpp"
 
+#include <array>
 #include <charconv>
 #include <filesystem>
 #include <span>
@@ -10,7 +11,7 @@
 namespace railyard::conformance {
 namespace {
 
-TunableConfig parse_setting(const ry_lnd& driver, const std::string& written) {
+TunableConfig parse_setting(std::span<const ry_tunable> declared, const std::string& written) {
     const std::size_t equals = written.find('=');
     if (equals == std::string::npos) {
         throw Failure{
@@ -18,8 +19,8 @@ TunableConfig parse_setting(const ry_lnd& driver, const std::string& written) {
     }
     const std::string name = written.substr(0, equals);
     const std::string text = written.substr(equals + 1);
-    for (const ry_tunable& tunable : std::span{driver.tunables, driver.tunable_count}) {
-        if (tunable.name == name && tunable.type == RY_TEXT) return {name, text, "--set"};
+    for (const ry_tunable& tunable : declared) {
+        if (tunable.name == name && tunable.type >= RY_TEXT) return {name, text, "--set"};
     }
     if (text == "true" || text == "false") return {name, text == "true", "--set"};
     std::int64_t number = 0;
@@ -28,13 +29,45 @@ TunableConfig parse_setting(const ry_lnd& driver, const std::string& written) {
     return {name, text, "--set"};
 }
 
-std::string net_name(const ry_lnd& driver, const std::string& written) {
-    if (written.empty()) return driver.net_types->name;
+std::vector<std::string> types_served_by(const ry_lnd& driver) {
     std::vector<std::string> served;
     for (const ry_net_type& type : std::span{driver.net_types, driver.net_type_count}) {
         served.emplace_back(type.name);
     }
-    const std::string type = written.substr(0, written.find_last_not_of("0123456789") + 1);
+    return served;
+}
+
+std::string type_of_net(const std::string& net) {
+    return net.substr(0, net.find_last_not_of("0123456789") + 1);
+}
+
+/// "bond." for the settings that belong to an entry of the plugin's table.
+std::string entry_prefix(const ry_lnd& plugin) {
+    return plugin.table != nullptr ? plugin.table->name + std::string{"."} : ".";
+}
+
+/// The entry that the options give for the first interface, if any.
+std::vector<conf::ResolvedEntry> entries_of(const ry_lnd* plugin, const Options& options) {
+    const std::string prefix = entry_prefix(*plugin);
+    TableEntry entry{.table = {}, .name = {}, .place = "--set"};
+    for (const std::string& setting : options.settings) {
+        if (plugin->table != nullptr && setting.starts_with(prefix))
+            entry.values.push_back(parse_setting({plugin->table->keys, plugin->table->key_count},
+                                                 setting.substr(prefix.size())));
+    }
+    if (entry.values.empty()) return {};
+    if (options.interfaces.empty())
+        throw Failure{
+            conf::bad_config("--set", "an entry is about an interface", "name it with --interface")};
+    entry.table = plugin->table->name;
+    entry.name = options.interfaces.front();
+    return conf::resolve(Config{.entries = {entry}}, {&plugin, 1}).value().entries;
+}
+
+std::string net_name(const ry_lnd& driver, const std::string& written) {
+    if (written.empty()) return driver.net_types->name;
+    const std::vector<std::string> served = types_served_by(driver);
+    const std::string type = type_of_net(written);
     if (std::ranges::count(served, type) != 0) return written;
     throw Failure{conf::bad_config("--net", "this plugin does not serve the net " + conf::quote(written),
                                    conf::suggest(type, served))};
@@ -50,6 +83,21 @@ Trial::Trial(Options given, Record& own) : options{std::move(given)}, record{own
         record.fail(Rule::table, plugin.driver.error().cause + "; " + plugin.driver.error().cure);
     }
     driver_ = *std::move(plugin.driver);
+    if (driver_.table->net_type_count == 0) wrap_driver_of_net();
+}
+
+void Trial::wrap_driver_of_net() {
+    const std::string type = options.net.empty() ? "tcp" : type_of_net(options.net);
+    const std::array beside_it{std::filesystem::absolute(options.file).parent_path().string()};
+    for (engine::Plugin& plugin : engine::load_plugins(engine::plugin_folders(beside_it))) {
+        if (!plugin.driver || std::ranges::count(types_served_by(*plugin.driver->table), type) == 0) continue;
+        inner_ = *std::move(plugin.driver);
+        stack_.emplace(*inner_.table).push(*driver_.table, entries_of(driver_.table, options));
+        return;
+    }
+    throw Failure{conf::bad_config("--net",
+                                   "this plugin wraps a driver, and none was found for " + conf::quote(type),
+                                   "name a net whose driver `railyard plugin list` shows")};
 }
 
 Trial::~Trial() { record.call.set("its destructors"); }
@@ -62,11 +110,13 @@ const conf::ResolvedNet& Trial::net() {
         if (!name.empty() && !is_repeated) written.interfaces.push_back({name, "--interface"});
     }
     for (const std::string& setting : options.settings) {
-        written.tunables.push_back(parse_setting(driver(), setting));
+        if (!setting.starts_with(entry_prefix(driver())))
+            written.tunables.push_back(parse_setting({driver().tunables, driver().tunable_count}, setting));
     }
     record.net.set(written.name);
     record.call.set("tune");
-    const conf::Resolved resolved = conf::resolve(Config{.nets = {written}}, {&driver_.table, 1}).value();
+    const std::array drivers{&driver()};
+    const conf::Resolved resolved = conf::resolve(Config{.nets = {written}}, drivers).value();
     record.call.set("");
     return net_.emplace(resolved.nets.front());
 }

@@ -8,6 +8,7 @@
 #include "conformance/check.hpp"
 #include "conformance/record.hpp"
 #include "engine/drivers/driver.hpp"
+#include "engine/drivers/stack.hpp"
 
 namespace railyard::conformance {
 
@@ -19,7 +20,8 @@ public:
     Trial& operator=(const Trial&) = delete;
     ~Trial();
 
-    [[nodiscard]] const ry_lnd& driver() const { return *driver_.table; }
+    /// A plugin that only wraps stands on the driver of the net.
+    [[nodiscard]] const ry_lnd& driver() const { return stack_ ? stack_->top() : *driver_.table; }
     /// The net and its settings, as the options give them. Throws Failure if they do not fit the plugin.
     [[nodiscard]] const conf::ResolvedNet& net();
     /// Says what is being tried, for the report of a failure.
@@ -34,7 +36,10 @@ public:
     std::uint32_t link_flags = 0;
 
 private:
-    engine::Driver driver_;
+    void wrap_driver_of_net();
+
+    engine::Driver driver_, inner_;
+    std::optional<engine::Stack> stack_;
     std::optional<conf::ResolvedNet> net_;
     std::optional<std::ptrdiff_t> descriptors_;
 };

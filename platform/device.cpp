@@ -11,15 +11,27 @@
 #include "platform/descriptor.hpp"
 
 namespace railyard::platform {
+namespace {
 
-std::uint64_t bits_per_second(const std::string& device) {
+bool ask_ethtool(const std::string& device, void* command) {
     const Descriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-    ethtool_cmd command{};
-    command.cmd = ETHTOOL_GSET;
     ifreq request{};
     device.copy(request.ifr_name, IFNAMSIZ - 1);
-    request.ifr_data = reinterpret_cast<char*>(&command);
-    if (!socket || ::ioctl(socket.get(), SIOCETHTOOL, &request) != 0) return 0;
+    request.ifr_data = static_cast<char*>(command);
+    return socket && ::ioctl(socket.get(), SIOCETHTOOL, &request) == 0;
+}
+
+}  // namespace
+
+std::optional<bool> has_carrier(const std::string& device) {
+    ethtool_value command{ETHTOOL_GLINK, 0};
+    return ask_ethtool(device, &command) ? std::optional{command.data != 0} : std::nullopt;
+}
+
+std::uint64_t bits_per_second(const std::string& device) {
+    ethtool_cmd command{};
+    command.cmd = ETHTOOL_GSET;
+    if (!ask_ethtool(device, &command)) return 0;
     const std::uint32_t megabits = std::uint32_t{command.speed_hi} << 16U | command.speed;
     return megabits == static_cast<std::uint32_t>(SPEED_UNKNOWN) ? 0 : std::uint64_t{megabits} * 1'000'000;
 }

@@ -1,6 +1,7 @@
 #include "platform/link_monitor.hpp"
 
 #include <linux/if.h>
+#include <netlink/attr.h>
 #include <netlink/cache.h>
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
@@ -25,6 +26,31 @@ Error netlink_error(int code) {
 bool is_up(unsigned flags) {
     constexpr unsigned all = IFF_UP | IFF_RUNNING | IFF_LOWER_UP;
     return (flags & all) == all;
+}
+
+HardwareAddress bytes_of(const nl_addr* address) {
+    if (address == nullptr) return {};
+    const auto* first = static_cast<const std::uint8_t*>(nl_addr_get_binary_addr(address));
+    return {first, first + nl_addr_get_len(address)};
+}
+
+bool is_of_type(rtnl_link* link, std::string_view type) {
+    return rtnl_link_get_type(link) != nullptr && rtnl_link_get_type(link) == type;
+}
+
+/// libnl 3.7 does not decode these.
+std::optional<LinkMonitor::Bonding> bonding_in(nlmsghdr* header) {
+    const auto inside = [](const nlattr* nest, int type) {
+        return nest != nullptr ? nla_find(static_cast<nlattr*>(nla_data(nest)), nla_len(nest), type)
+                               : nullptr;
+    };
+    const nlattr* info = nlmsg_find_attr(header, sizeof(ifinfomsg), IFLA_LINKINFO);
+    const nlattr* kind = inside(info, IFLA_INFO_KIND);
+    if (kind == nullptr || nla_strcmp(kind, "bond") != 0) return std::nullopt;
+    const nlattr* mode = inside(inside(info, IFLA_INFO_DATA), IFLA_BOND_MODE);
+    const nlattr* active = inside(inside(info, IFLA_INFO_DATA), IFLA_BOND_ACTIVE_SLAVE);
+    if (mode == nullptr) return std::nullopt;
+    return LinkMonitor::Bonding{nla_get_u8(mode), active != nullptr ? nla_get_s32(active) : 0};
 }
 
 }  // namespace
@@ -53,12 +79,19 @@ Result<LinkMonitor> LinkMonitor::create() {
 
 int LinkMonitor::descriptor() const { return nl_socket_get_fd(events_.get()); }
 
+int LinkMonitor::on_message(nl_msg* message, void* self) {
+    nl_msg_parse(
+        message, [](nl_object* object, void* to) { static_cast<LinkMonitor*>(to)->apply(object); }, self);
+    nlmsghdr* header = nlmsg_hdr(message);
+    if (const auto bonding = header->nlmsg_type == RTM_NEWLINK ? bonding_in(header) : std::nullopt) {
+        auto& devices = static_cast<LinkMonitor*>(self)->devices_;
+        const auto device = devices.find(static_cast<const ifinfomsg*>(nlmsg_data(header))->ifi_index);
+        if (device != devices.end()) device->second.bonding = bonding;
+    }
+    return NL_OK;
+}
+
 Result<void> LinkMonitor::update() {
-    const auto on_message = [](nl_msg* message, void* self) -> int {
-        nl_msg_parse(
-            message, [](nl_object* object, void* to) { static_cast<LinkMonitor*>(to)->apply(object); }, self);
-        return NL_OK;
-    };
     nl_socket_modify_cb(events_.get(), NL_CB_VALID, NL_CB_CUSTOM, on_message, this);
     const std::unique_ptr<nl_cb, void (*)(nl_cb*)> callbacks{nl_socket_get_cb(events_.get()), nl_cb_put};
     // After a loss, empty the queue: what is in it is older than what read_everything() will find.
@@ -85,11 +118,30 @@ Result<void> LinkMonitor::read_everything() {
             for (nl_object* object = nl_cache_get_first(cache); object; object = nl_cache_get_next(object))
                 apply(object);
         }
-        is_stale_ = false;
+        code = read_bonds(**socket);
+        is_stale_ = code < 0;
     }
     nl_cache_free(addresses);
     nl_cache_free(links);
     return code < 0 ? netlink_error(code) : Result<void>{};
+}
+
+int LinkMonitor::read_bonds(nl_sock& socket) {
+    std::vector<int> bonds;
+    for (const auto& [index, device] : devices_) {
+        if (device.bonding) bonds.push_back(index);
+    }
+    nl_socket_disable_auto_ack(&socket);
+    nl_socket_disable_seq_check(&socket);
+    nl_socket_modify_cb(&socket, NL_CB_VALID, NL_CB_CUSTOM, on_message, this);
+    for (const int index : bonds) {
+        ifinfomsg request{};
+        request.ifi_index = index;
+        int code = nl_send_simple(&socket, RTM_GETLINK, 0, &request, sizeof request);
+        if (code >= 0) code = nl_recvmsgs_default(&socket);
+        if (code < 0 && code != -NLE_NODEV) return code;
+    }
+    return 0;
 }
 
 void LinkMonitor::apply(nl_object* object) {
@@ -106,7 +158,14 @@ void LinkMonitor::apply_link(nl_object* object, bool exists) {
     const bool is_about_port = rtnl_link_get_family(link) == AF_BRIDGE && rtnl_link_get_type(link) == nullptr;
     if (name == nullptr || is_about_port) return;
     if (exists) {
-        devices_[index] = {name, rtnl_link_get_flags(link)};
+        devices_[index] = {.name = name,
+                           .flags = rtnl_link_get_flags(link),
+                           .master = rtnl_link_get_master(link),
+                           .vlan_parent = is_of_type(link, "vlan") ? rtnl_link_get_link(link) : 0,
+                           .hardware_type = static_cast<std::uint16_t>(rtnl_link_get_arptype(link)),
+                           .hardware = bytes_of(rtnl_link_get_addr(link)),
+                           .broadcast = bytes_of(rtnl_link_get_broadcast(link)),
+                           .bonding = is_of_type(link, "bond") ? std::optional{Bonding{}} : std::nullopt};
     } else {
         devices_.erase(index);
         std::erase_if(assignments_, [&](const Assignment& known) { return known.index == index; });

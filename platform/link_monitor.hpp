@@ -11,10 +11,13 @@
 #include "platform/ip.hpp"
 #include "railyard/error.hpp"
 
+struct nl_msg;
 struct nl_object;
 struct nl_sock;
 
 namespace railyard::platform {
+
+using HardwareAddress = std::vector<std::uint8_t>;
 
 struct InterfaceState {
     int index = 0;         ///< 0 if there is no such device.
@@ -28,6 +31,31 @@ struct InterfaceState {
 
 class LinkMonitor {
 public:
+    struct Bonding {
+        unsigned mode = 0;  ///< BOND_MODE_...
+        int active_slave = 0;
+    };
+    struct Device {
+        std::string name;
+        unsigned flags = 0;
+        int master = 0;  ///< Its bond or bridge.
+        int vlan_parent = 0;
+        std::uint16_t hardware_type = 0;  ///< ARPHRD_...
+        HardwareAddress hardware{}, broadcast{};
+        std::optional<Bonding> bonding{};
+    };
+    struct Assignment {
+        int index = 0;
+        IpAddress address;
+        unsigned prefix_bits = 0;
+        std::string label;  ///< IPv6 has none.
+        bool is_link_local = false;
+        unsigned flags = 0;
+        std::uint32_t created = 0;
+
+        [[nodiscard]] bool is_better_than(const Assignment& other) const;
+    };
+
     [[nodiscard]] static Result<LinkMonitor> create();
 
     /// Readable when update() has something to do.
@@ -45,23 +73,11 @@ public:
     /// The other devices that have an address on the subnet of `interface`.
     [[nodiscard]] std::vector<std::string> neighbours(const InterfaceState& interface) const;
     [[nodiscard]] bool is_local(const IpAddress& address) const;
+    /// By index.
+    [[nodiscard]] const std::map<int, Device>& devices() const { return devices_; }
+    [[nodiscard]] const std::vector<Assignment>& assignments() const { return assignments_; }
 
 private:
-    struct Device {
-        std::string name;
-        unsigned flags = 0;
-    };
-    struct Assignment {
-        int index = 0;
-        IpAddress address;
-        unsigned prefix_bits = 0;
-        std::string label;  ///< IPv6 has none.
-        bool is_link_local = false;
-        unsigned flags = 0;
-        std::uint32_t created = 0;
-
-        [[nodiscard]] bool is_better_than(const Assignment& other) const;
-    };
     struct Free {
         void operator()(nl_sock* socket) const noexcept;
     };
@@ -70,6 +86,8 @@ private:
     explicit LinkMonitor(Socket events) : events_{std::move(events)} {}
     [[nodiscard]] static Result<Socket> connect();
     Result<void> read_everything();
+    [[nodiscard]] int read_bonds(nl_sock& socket);
+    static int on_message(nl_msg* message, void* self);
     void apply(nl_object* object);
     void apply_link(nl_object* object, bool exists);
     void apply_address(nl_object* object, bool exists);

@@ -1,8 +1,10 @@
 // The glue between lnd.h's table of functions and a C++ class with one object for each interface.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <span>
 
@@ -32,16 +34,32 @@ concept Driver = std::constructible_from<T, const ry_host&, const ry_start&> &&
                      ni.reset(peer);
                  };
 
+inline constexpr std::array<std::pair<Errc, ry_status>, 5> statuses{{
+    {Errc::bad_config, RY_BAD_CONFIG},
+    {Errc::invalid_argument, RY_BAD_CONFIG},
+    {Errc::not_permitted, RY_NOT_PERMITTED},
+    {Errc::address_in_use, RY_IN_USE},
+    {Errc::no_resources, RY_NO_RESOURCES},
+}};
+
 inline ry_status refuse(const Error& error, ry_error& out) {
     std::snprintf(out.cause, sizeof out.cause, "%s", error.cause.c_str());
     std::snprintf(out.cure, sizeof out.cure, "%s", error.cure.c_str());
-    switch (error.code) {
-        case Errc::bad_config: return RY_BAD_CONFIG;
-        case Errc::not_permitted: return RY_NOT_PERMITTED;
-        case Errc::address_in_use: return RY_IN_USE;
-        case Errc::no_resources: return RY_NO_RESOURCES;
-        default: return RY_FAILED;
+    for (const auto& [code, status] : statuses) {
+        if (code == error.code) return status;
     }
+    return RY_FAILED;
+}
+
+/// The way back, for a wrapper whose inner driver has refused.
+inline Error error_from(ry_status status, const ry_error& error) {
+    Errc code = Errc::system;
+    for (const auto& [its_code, its_status] : statuses) {
+        if (its_status == status && code == Errc::system) code = its_code;
+    }
+    return {code,
+            {error.cause, strnlen(error.cause, sizeof error.cause)},
+            {error.cure, strnlen(error.cure, sizeof error.cure)}};
 }
 
 /// No Failure crosses the ABI.

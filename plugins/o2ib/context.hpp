@@ -6,31 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "plugins/kit/watch.hpp"
 #include "plugins/o2ib/transfer.hpp"
 
 namespace railyard::o2ib {
 
-/// Notes that a descriptor is readable.
-class Watch : ry_watcher {
-public:
-    Watch(const ry_host& host, int descriptor)
-        : ry_watcher{[](ry_watcher* self, std::uint32_t) { static_cast<Watch*>(self)->is_ready_ = true; }},
-          host_{host},
-          descriptor_{descriptor} {
-        if (host.watch(&host, descriptor, RY_READABLE, this) != RY_OK)
-            fail("cannot watch a descriptor", ENOSPC);
-    }
-    Watch(const Watch&) = delete;
-    Watch& operator=(const Watch&) = delete;
-    ~Watch() { host_.watch(&host_, descriptor_, 0, this); }
-
-    [[nodiscard]] bool take() { return std::exchange(is_ready_, false); }
-
-private:
-    const ry_host& host_;
-    int descriptor_;
-    bool is_ready_ = false;
-};
+using kit::Watch;
 
 class Context {
 public:

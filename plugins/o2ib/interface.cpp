@@ -3,11 +3,13 @@
 #include <sys/socket.h>
 
 #include "platform/descriptor.hpp"
+#include "plugins/kit/report.hpp"
 
 namespace railyard::o2ib {
 namespace {
 
-constexpr Duration retry_interval = 250ms;
+/// An adapter learns of a new address a moment after the kernel has it, so the first retries come soon.
+constexpr Duration first_retry_pause = 2ms, longest_retry_pause = 250ms;
 /// For the calls that revoke keys and destroy a queue pair, each of which may ask the firmware.
 constexpr Duration teardown_time = 25ms;
 constexpr int most_picks = 16;
@@ -52,7 +54,7 @@ Interface::Interface(const ry_host& host, const ry_start& start)
 void Interface::attach_at_start(bool picks_pid) {
     for (int picks = 1; !rail_; ++picks) {
         try {
-            rail_ = std::make_unique<Rail>(context_, name_, listens_);
+            attach();
         } catch (const Failure& failure) {
             const Errc code = failure.error().code;
             // RoCE has no address on the adapter while the interface is switched off.
@@ -107,6 +109,11 @@ void Interface::read_netdev() {
     if (rail_ && netdev_.is_up && !old.is_up) rail_->device().query_port();
 }
 
+void Interface::attach() {
+    rail_ = std::make_unique<Rail>(context_, name_, listens_);
+    ++attachments_;
+}
+
 void Interface::detach(const char* cause) {
     if (!rail_) return;
     rail_->report_all({RY_SIDE_LOCAL, cause});
@@ -118,16 +125,19 @@ void Interface::catch_up() {
     try {
         monitor_.update().value();
         read_netdev();
-        if (rail_ && rail_->is_lost()) detach("the adapter is gone");
+        if (rail_ && rail_->is_lost())
+            detach(rail_->is_left() ? "the address has moved to another port" : "the adapter is gone");
         if (!rail_ && has_address()) {
             let_go_of_lost_adapters();
-            rail_ = std::make_unique<Rail>(context_, name_, listens_);
+            attach();
         }
         last_error_.clear();
+        retry_pause_ = {};
     } catch (const Failure& failure) {
         // No event says that an adapter has come, so keep looking.
-        next_try_ = context_.now + retry_interval;
-        if (std::exchange(last_error_, failure.what()) != last_error_)
+        retry_pause_ = std::clamp(2 * retry_pause_, first_retry_pause, longest_retry_pause);
+        next_try_ = context_.now + retry_pause_;
+        if (retry_pause_ == longest_retry_pause && std::exchange(last_error_, failure.what()) != last_error_)
             context_.log(RY_LOG_WARNING, last_error_);
     }
 }
@@ -150,7 +160,7 @@ bool Interface::poll(TimePoint now) {
 }
 
 TimePoint Interface::arm() {
-    if (context_.has_news()) return {};
+    if (context_.has_news() || (rail_ && rail_->is_lost())) return {};
     return rail_ ? std::min(rail_->arm(), next_try_) : next_try_;
 }
 
@@ -175,7 +185,6 @@ void Interface::fence(ry_msg& msg) {
     transfer->connection->fence(*transfer);
 }
 
-/// Without an adapter there is nothing to do: the next one registers a region when it first meets it.
 bool Interface::query(const ry_process& peer, ry_link_facts& facts) {
     Link* found = link(peer);
     if (found == nullptr || found->is_idle()) return false;
@@ -187,6 +196,17 @@ void Interface::reset(const ry_process& peer) {
     if (Link* found = link(peer)) found->reset();
 }
 
+void Interface::follow_address() {
+    if (rail_) rail_->suspect_move();
+}
+
+void Interface::show(const ry_report& report) const {
+    kit::add_row(
+        report, "adapter",
+        {kit::fact("name", rail_ ? rail_->device().name() : ""), kit::fact("attachments", attachments_)});
+}
+
+/// Without an adapter there is nothing to do: the next one registers a region when it first meets it.
 void Interface::register_memory(const ry_region& region) {
     if (rail_ && region.length > 0) rail_->memory().registration_of(region);
 }

@@ -27,6 +27,8 @@ public:
     [[nodiscard]] TimePoint arm();
     bool query(const ry_process& peer, ry_link_facts& facts);
     void reset(const ry_process& peer);
+    void follow_address();
+    void show(const ry_report& report) const;
     void register_memory(const ry_region& region);
     void deregister_memory(const ry_region& region);
 
@@ -36,6 +38,7 @@ private:
     [[nodiscard]] bool has_address() const { return netdev_.address && netdev_.address->family() == AF_INET; }
     void read_netdev();
     void attach_at_start(bool picks_pid);
+    void attach();
     void detach(const char* cause);
     void catch_up();
 
@@ -49,6 +52,8 @@ private:
     std::unique_ptr<Rail> rail_;
 
     TimePoint next_try_ = TimePoint::max();
+    Duration retry_pause_{};
+    std::uint64_t attachments_ = 0;
     std::string last_error_;
     std::optional<ry_ni_state> reported_state_;
 };

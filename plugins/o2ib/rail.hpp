@@ -20,9 +20,10 @@ public:
     [[nodiscard]] Device& device() { return adapter_.device; }
     [[nodiscard]] Memory& memory() { return adapter_.memory; }
     /// The adapter has gone or failed, or the address has left it.
-    [[nodiscard]] bool is_lost() const {
-        return is_lost_ || (adapter_.has_moved && context_.settings.dev_failover);
-    }
+    [[nodiscard]] bool is_lost() const { return is_lost_ || is_left(); }
+    [[nodiscard]] bool is_left() const { return adapter_.has_moved && context_.settings.dev_failover; }
+    /// As if rdma_cm had said that the address has changed, which it does not for every bond.
+    void suspect_move() { adapter_.has_moved = true; }
 
     [[nodiscard]] Link* find(const ry_process& peer);
     void send(const ry_link& to, std::span<ry_msg* const> msgs);

@@ -29,7 +29,7 @@ constexpr std::array table{
     integer("tos", -1, -1, 255, "The type of service of all connections; -1 leaves it to the system"),
     boolean("use_privileged_port", true, "Call from a port below 1024 if either PID is 12345 and we may"),
     boolean("require_privileged_port", false, "Let only a port below 1024 claim PID 12345"),
-    boolean("dev_failover", false, "Follow the interface's address when a bond moves it to another adapter"),
+    boolean("dev_failover", true, "Follow the interface's address when a bond moves it to another adapter"),
     boolean("memory_windows", true, "Bind a window for each transfer; false registers memory for each"),
     integer("rdma_reads", 0, 0, 255, "RDMA reads outstanding between Railyard nodes that both set it"),
     integer("shared_receives", 0, 0, large, "Buffers of 4 KiB in one receive queue for all peers; 0 is off"),

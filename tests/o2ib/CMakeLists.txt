@@ -15,7 +15,7 @@ target_link_libraries(o2ib_guest_test PRIVATE
 target_compile_definitions(o2ib_guest_test PRIVATE RAILYARD_PLUGINS="${RAILYARD_PLUGIN_DIRECTORY}")
 target_compile_options(o2ib_guest_test PRIVATE -O0)
 set_target_properties(o2ib_guest_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-add_dependencies(o2ib_guest_test railyard railyard-o2ib railyard-socket)
+add_dependencies(o2ib_guest_test railyard railyard-bond-ib railyard-o2ib railyard-socket)
 
 # One boot for all. The guest has an empty /tmp, so it runs in the source tree, where build/ is too.
 add_test(NAME o2ib_guest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

@@ -1,7 +1,8 @@
 #!/bin/bash
 # guest.sh BUILD [PART...]: the tests of o2ib that need verbs. Run it in "lab/vmlab --rails 2".
 #
-# The parts are errors, conformance, stream and programs; by default, all.
+# The parts are errors, conformance, stream, programs, own_bond and kernel_bond; by default, all. The last two
+# change the lab for good.
 set -uo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 build=$(realpath "$1")
@@ -57,7 +58,10 @@ stream() {
 
 programs() { "$build/tests/o2ib_guest_test"; }
 
-(($# > 0)) || set -- errors conformance stream programs
+# shellcheck source=tests/o2ib/guest_bonds.sh
+source "$(dirname "$0")/guest_bonds.sh"
+
+(($# > 0)) || set -- errors conformance stream programs own_bond kernel_bond
 failed=()
 for part; do
     echo "=== $part (at $SECONDS s)"

@@ -1,0 +1,65 @@
+// A bond that Railyard runs. Of the nodes on a host that have it, one is in charge, and the others follow.
+#pragma once
+
+#include <memory>
+
+#include "plugins/bond-ib/bond.hpp"
+#include "plugins/bond-ib/custody.hpp"
+#include "plugins/bond-ib/election.hpp"
+#include "plugins/bond-ib/sentry.hpp"
+
+namespace railyard::bond {
+
+class OwnBond final : public Bond {
+public:
+    OwnBond(const ry_host& host, const ry_start& start, const ry_lnd& inner, platform::LinkMonitor monitor,
+            const Settings& settings, Subnet subnet);
+    ~OwnBond() override;
+
+    void describe(ry_ni_info& info) const override;
+    void doubt(const ry_process& peer) override;
+
+private:
+    /// What only the node in charge has.
+    struct Charge {
+        Charge(OwnBond& bond, platform::Descriptor lock);
+
+        Election election;
+        Sentry sentry;
+        Custody custody;
+        std::vector<bool> reported;  ///< Each slave's carrier, as netlink last gave it.
+        TimePoint next_miimon{};
+        TimePoint driver_deadline = never;
+        bool was_driver_up = false;
+    };
+
+    [[nodiscard]] View view() const override;
+    bool work(bool has_news) override;
+    void activate(const std::string& slave, const std::string& cause) override;
+    [[nodiscard]] TimePoint next_work() const override;
+    void check_switchable() const override;
+
+    void check_slaves() const;
+    void start_members(const ry_start& start, bool needs_adapter);
+    [[nodiscard]] std::vector<bool> carriers() const;
+    [[nodiscard]] std::optional<SlaveIndex> holder() const;
+    void try_to_take_charge();
+    void follow_the_address();
+
+    void read_carriers();
+    void set_carrier(SlaveIndex slave, bool has_carrier);
+    void run_miimon();
+    void watch_driver();
+    void hold_election();
+    void move(SlaveIndex slave, const std::string& cause, ry_log_level level);
+
+    const Settings settings_;
+    const Subnet subnet_;
+    const ry_nid nid_;
+    std::unique_ptr<Charge> charge_;
+    std::optional<SlaveIndex> followed_;
+    Duration bid_pause_;
+    TimePoint next_bid_{};
+};
+
+}  // namespace railyard::bond
