@@ -63,21 +63,28 @@ std::string why_no_tunable(std::string_view name, const ry_lnd& driver) {
     return fmt::format("the {} driver has no such tunable", driver.name);
 }
 
+/// Only 0 and 1 come back the same in an export.
+Scalar exact_switch(const Scalar& value) {
+    if (value == Scalar{std::int64_t{0}}) return false;
+    return value == Scalar{std::int64_t{1}} ? Scalar{true} : value;
+}
+
+/// A module takes any number but 0 as on, and Y or N.
+Scalar module_switch(const Scalar& value) {
+    if (const auto* number = std::get_if<std::int64_t>(&value)) return *number != 0;
+    if (value == Scalar{"Y"} || value == Scalar{"y"}) return true;
+    return value == Scalar{"N"} || value == Scalar{"n"} ? Scalar{false} : value;
+}
+
+std::string shown(const TunableConfig& option) { return conf::quote(option.name + "=" + conf::to_toml(option.value)); }
+
 /// In the type that the driver declares, or with the reason why it takes no such value.
-Result<TunableConfig> fitted(TunableConfig written, const ry_lnd& driver) {
+Result<TunableConfig> fitted(TunableConfig written, const ry_lnd& driver, Scalar (*as_switch)(const Scalar&)) {
     const std::span tunables{driver.tunables, driver.tunable_count};
     const auto declared = std::ranges::find(
         tunables, written.name, [](const ry_tunable& tunable) { return std::string{tunable.name}; });
     if (declared == tunables.end()) return Error{Errc::bad_config, why_no_tunable(written.name, driver)};
-    if (declared->type == RY_BOOLEAN) {
-        // The kernel takes any number but 0 as on.
-        const auto* number = std::get_if<std::int64_t>(&written.value);
-        if (number != nullptr) written.value = *number != 0;
-        if (written.value == Scalar{"Y"} || written.value == Scalar{"y"} || written.value == Scalar{"true"})
-            written.value = true;
-        if (written.value == Scalar{"N"} || written.value == Scalar{"n"} || written.value == Scalar{"false"})
-            written.value = false;
-    }
+    if (declared->type == RY_BOOLEAN) written.value = as_switch(written.value);
     conf::Setting setting = conf::default_of(*declared);
     const auto assigned = conf::assign(setting, written);
     if (assigned) return written;
@@ -165,7 +172,7 @@ NetConfig Adopter::adopt_net(NetConfig net) {
             if (spelling.net_type == conf::type_of_net(net.name) && spelling.in_yaml == tunable.name)
                 tunable.name = spelling.tunable;
         }
-        auto taken = driver == nullptr ? Result{tunable} : fitted(tunable, *driver);
+        auto taken = driver == nullptr ? Result{tunable} : fitted(tunable, *driver, exact_switch);
         if (!taken) site_.notes.add({tunable.place, "no effect: " + taken.error().cause, tunable.name});
         (taken ? net.tunables : net.kernel).push_back(taken ? *std::move(taken) : std::move(tunable));
     }
@@ -189,23 +196,22 @@ void Adopter::add_module_options(NetConfig& net) {
     const ry_lnd* driver = drivers_.serving(net.name);
     std::vector<TunableConfig> taken;
     for (const TunableConfig& option : options) {
-        const std::string shown = conf::quote(option.name + "=" + conf::to_toml(option.value));
         if (const auto* device = std::get_if<std::string>(&option.value);
             device != nullptr && option.name == "ipif_name") {
             if (net.interfaces.empty()) {
                 net.interfaces.push_back({*device, option.place});
             } else {
                 site_.notes.add(
-                    {option.place, fmt::format("{} is only for a net that names no interface", shown)});
+                    {option.place, fmt::format("{} is only for a net that names no interface", shown(option))});
             }
         } else if (const TunableConfig* own = find(net.tunables, option.name)) {
             if (own->value != option.value)
-                site_.notes.add({option.place, fmt::format("on net {}, {} is replaced at {}", net.name, shown,
+                site_.notes.add({option.place, fmt::format("on net {}, {} is replaced at {}", net.name, shown(option),
                                                            own->place)});
-        } else if (auto tunable = driver == nullptr ? Result{option} : fitted(option, *driver)) {
+        } else if (auto tunable = driver == nullptr ? Result{option} : fitted(option, *driver, module_switch)) {
             taken.push_back(*std::move(tunable));
         } else {
-            site_.notes.add({option.place, fmt::format("{} is left out: {}", shown, tunable.error().cause)});
+            site_.notes.add({option.place, fmt::format("{} is left out: {}", shown(option), tunable.error().cause)});
         }
     }
     net.tunables.insert(net.tunables.begin(), taken.begin(), taken.end());
@@ -274,26 +280,18 @@ void Adopter::note_possible_router(const Config& config) {
 }
 
 Notes Adopter::finish() && {
-    const auto leave_out = [&](const TunableConfig& option, std::string_view module,
-                               std::string_view reason) {
-        site_.notes.add(
-            {option.place,
-             fmt::format("{} of {} is left out: {}",
-                         conf::quote(option.name + "=" + conf::to_toml(option.value)), module, reason)});
-    };
     for (const Module& module : site_.modules) {
         if (used_modules_.contains(module.name)) continue;
-        for (const TunableConfig& option : module.options) {
-            leave_out(option, module.name,
-                      module.name.ends_with("-opa")
-                          ? "it is for Omni-Path cards; on those, copy it to the net"
-                          : "no net uses that driver");
-        }
+        std::vector<std::string> options;
+        std::ranges::transform(module.options, std::back_inserter(options), shown);
+        site_.notes.add({module.options.front().place,
+                         fmt::format("the options of {} are left out, since {}: {}", module.name,
+                                     module.name.ends_with("-opa") ? "they are only for Omni-Path cards" : "no net uses it", conf::join(options))});
     }
     for (const std::string_view name : acceptor_options) {
         const TunableConfig* option = find(site_.globals, name);
-        if (option != nullptr && !used_modules_.contains("ksocklnd"))
-            leave_out(*option, "lnet", "it is for TCP, and there is no tcp net");
+        if (option == nullptr || used_modules_.contains("ksocklnd")) continue;
+        site_.notes.add({option->place, shown(*option) + " is left out: it is for TCP, and there is no tcp net"});
     }
     return std::move(site_.notes);
 }

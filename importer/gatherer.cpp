@@ -122,7 +122,8 @@ void Gatherer::add_ip2nets_rule(NetConfig rule) {
         if (!names.insert(interface.name).second) refuse_duplicate(interface, rule.name);
     }
     if (!rule.ip_ranges) rule.ip_ranges.emplace();
-    check_count(rule.ip_ranges->size(), max_items, "address ranges", rule.place);
+    ranges_listed_ += rule.ip_ranges->size();
+    check_count(ranges_listed_, max_ip_ranges, "address ranges", rule.place);
     for (const std::string& range : *rule.ip_ranges)
         static_cast<void>(conf::parse_ip_range(range, rule.place).value());
     for (TunableConfig& tunable : std::exchange(rule.tunables, {}))

@@ -53,6 +53,7 @@ private:
     NetTypes types_;
     Site site_;
     std::set<std::pair<std::string, std::string>> in_this_file_;  ///< Nets and their interfaces.
+    std::size_t ranges_listed_ = 0;
     std::unordered_set<std::string> routed_;
     std::size_t routes_listed_ = 0;  ///< With repeats, which cost time too.
     std::unordered_map<std::string, std::size_t> peer_of_;
