@@ -76,10 +76,13 @@ Scalar module_switch(const Scalar& value) {
     return value == Scalar{"N"} || value == Scalar{"n"} ? Scalar{false} : value;
 }
 
-std::string shown(const TunableConfig& option) { return conf::quote(option.name + "=" + conf::to_toml(option.value)); }
+std::string shown(const TunableConfig& option) {
+    return conf::quote(option.name + "=" + conf::to_toml(option.value));
+}
 
 /// In the type that the driver declares, or with the reason why it takes no such value.
-Result<TunableConfig> fitted(TunableConfig written, const ry_lnd& driver, Scalar (*as_switch)(const Scalar&)) {
+Result<TunableConfig> fitted(TunableConfig written, const ry_lnd& driver,
+                             Scalar (*as_switch)(const Scalar&)) {
     const std::span tunables{driver.tunables, driver.tunable_count};
     const auto declared = std::ranges::find(
         tunables, written.name, [](const ry_tunable& tunable) { return std::string{tunable.name}; });
@@ -201,17 +204,19 @@ void Adopter::add_module_options(NetConfig& net) {
             if (net.interfaces.empty()) {
                 net.interfaces.push_back({*device, option.place});
             } else {
-                site_.notes.add(
-                    {option.place, fmt::format("{} is only for a net that names no interface", shown(option))});
+                site_.notes.add({option.place,
+                                 fmt::format("{} is only for a net that names no interface", shown(option))});
             }
         } else if (const TunableConfig* own = find(net.tunables, option.name)) {
             if (own->value != option.value)
-                site_.notes.add({option.place, fmt::format("on net {}, {} is replaced at {}", net.name, shown(option),
-                                                           own->place)});
-        } else if (auto tunable = driver == nullptr ? Result{option} : fitted(option, *driver, module_switch)) {
+                site_.notes.add({option.place, fmt::format("on net {}, {} is replaced at {}", net.name,
+                                                           shown(option), own->place)});
+        } else if (auto tunable =
+                       driver == nullptr ? Result{option} : fitted(option, *driver, module_switch)) {
             taken.push_back(*std::move(tunable));
         } else {
-            site_.notes.add({option.place, fmt::format("{} is left out: {}", shown(option), tunable.error().cause)});
+            site_.notes.add(
+                {option.place, fmt::format("{} is left out: {}", shown(option), tunable.error().cause)});
         }
     }
     net.tunables.insert(net.tunables.begin(), taken.begin(), taken.end());
@@ -286,12 +291,15 @@ Notes Adopter::finish() && {
         std::ranges::transform(module.options, std::back_inserter(options), shown);
         site_.notes.add({module.options.front().place,
                          fmt::format("the options of {} are left out, since {}: {}", module.name,
-                                     module.name.ends_with("-opa") ? "they are only for Omni-Path cards" : "no net uses it", conf::join(options))});
+                                     module.name.ends_with("-opa") ? "they are only for Omni-Path cards"
+                                                                   : "no net uses it",
+                                     conf::join(options))});
     }
     for (const std::string_view name : acceptor_options) {
         const TunableConfig* option = find(site_.globals, name);
         if (option == nullptr || used_modules_.contains("ksocklnd")) continue;
-        site_.notes.add({option->place, shown(*option) + " is left out: it is for TCP, and there is no tcp net"});
+        site_.notes.add(
+            {option->place, shown(*option) + " is left out: it is for TCP, and there is no tcp net"});
     }
     return std::move(site_.notes);
 }

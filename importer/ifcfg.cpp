@@ -34,6 +34,7 @@ public:
         for (const std::string_view name : names) {
             const auto found = std::ranges::find(variables_, name, &Assignment::name);
             if (found == variables_.end() || found->value.empty()) continue;
+            refuse_typography(found->value, found->place);
             if (found->needs_shell) {
                 refuse(
                     found->place,
@@ -104,6 +105,9 @@ int prefix_of(const Assignment& netmask) {
 std::optional<std::string> address_of(Device& device) {
     const Assignment* address = device.get({"IPADDR", "IPADDR0", "IPADDR_0"});
     if (address == nullptr) return std::nullopt;
+    if (!Nid::parse(address->value.substr(0, address->value.find('/')) + "@tcp"))
+        refuse(address->place, conf::quote(address->value) + " is not an IP address",
+               "write one such as 198.18.4.11");
     if (address->value.find('/') != std::string::npos) return address->value;
     const std::string suffix = address->name.substr(std::string_view{"IPADDR"}.size());
     if (const Assignment* prefix = device.get({"PREFIX" + suffix, "PREFIXLEN" + suffix, "PREFIX"}))

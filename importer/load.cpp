@@ -25,6 +25,8 @@ Site gather_lnet_files(std::span<const Source> sources, NetTypes types, bool exp
     std::vector<const File*> ifcfg;
     for (const Source& source : sources) {
         const File& file = files.emplace_back(File{source.name, source.text});
+        if (source.kind != Source::Kind::toml && trimmed(source.text).empty())
+            gatherer.notes().add({source.name, conf::quote(source.name) + " is empty"});
         if (source.kind == Source::Kind::modprobe) modprobe.scan(file);
         if (source.kind == Source::Kind::ifcfg) ifcfg.push_back(&file);
     }

@@ -45,16 +45,6 @@ std::string take_joined_line(std::string_view& text, const File& file, std::size
     return joined;
 }
 
-/// What a web page or a word processor puts in place of plain text.
-void refuse_typography(std::string_view line, const std::string& place) {
-    const std::string_view code = line.substr(0, line.find('#'));
-    const auto has = [&](std::string_view mark) { return code.find(mark) != std::string_view::npos; };
-    if (has("\u00a0")) refuse(place, "this line holds a no-break space", "use plain spaces");
-    if (has("\u201c") || has("\u201d") || has("\u2018") || has("\u2019"))
-        refuse(place, "this line holds a curly quote, which the kernel takes as text",
-               "use straight double quotes");
-}
-
 struct Word {
     std::string text;
     bool has_single_quote = false;
@@ -105,7 +95,7 @@ void Modprobe::scan(const File& file) {
 }
 
 void Modprobe::scan_line(const File& file, std::string_view line, const std::string& place) {
-    refuse_typography(line, place);
+    refuse_typography(line.substr(0, line.find('#')), place);
     Notes& notes = gatherer_.notes();
     std::string_view rest = line;
     if (const std::string_view command = take_word(rest); command != "options") {

@@ -69,6 +69,7 @@ std::vector<Assignment> read_assignments(const File& file, Notes& notes) {
     while (auto word = words.next()) {
         const std::size_t equals = word->value.find_first_not_of(name_letters);
         if (equals == 0 || equals == std::string::npos || word->value[equals] != '=') {
+            refuse_typography(word->value, word->place);
             if (word->value != "export")
                 notes.add({word->place, fmt::format("{} is ignored, since it is not NAME=VALUE",
                                                     conf::quote(word->value))});

@@ -16,7 +16,7 @@ namespace railyard::importer {
 /// Of nets, of ip2nets rules, of a net's interfaces, of the settings in one list, and of notes.
 inline constexpr std::size_t max_items = 4096;
 inline constexpr std::size_t max_ip_ranges = 65'535;  ///< Of all ip2nets rules.
-inline constexpr std::size_t max_nids = 2'000'000;  ///< Of all peers.
+inline constexpr std::size_t max_nids = 2'000'000;    ///< Of all peers.
 
 /// A file's text, with no byte-order mark.
 struct File {

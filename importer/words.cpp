@@ -118,6 +118,13 @@ void refuse(std::string place, std::string cause, std::string cure) {
     throw Failure{conf::bad_config(std::move(place), std::move(cause), std::move(cure))};
 }
 
+void refuse_typography(std::string_view code, const std::string& place) {
+    const auto has = [&](std::string_view mark) { return code.find(mark) != std::string_view::npos; };
+    if (has("\u00a0")) refuse(place, "this line holds a no-break space", "use plain spaces");
+    if (has("\u201c") || has("\u201d") || has("\u2018") || has("\u2019"))
+        refuse(place, "this line holds a curly quote, which counts as text", "use straight double quotes");
+}
+
 std::string_view trimmed(std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
     return text.substr(0, text.find_last_not_of(blanks) + 1);

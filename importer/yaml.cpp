@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <new>
+#include <utility>
 
 #include "conf/wording.hpp"
 #include "importer/words.hpp"
@@ -74,7 +75,7 @@ private:
         if (event_.type == YAML_SCALAR_EVENT) {
             anchor = view_of(event_.data.scalar.anchor);
             value.kind = Value::Kind::text;
-            value.text = scalar();
+            value.text = plain_scalar();
             if (event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                 (value.text == "~" || value.text == "null"))
                 value.text.clear();
@@ -99,7 +100,7 @@ private:
             pass_over(depth);
             return;
         }
-        std::string key{scalar()};
+        std::string key = plain_scalar();
         const auto line = static_cast<std::uint32_t>(event_.start_mark.line + 1);
         next();
         Value value = read(depth);
@@ -143,6 +144,13 @@ private:
         return copy_of(anchor->second);
     }
 
+    /// Few scalars are anything but ASCII, so only those cost the making of a place.
+    [[nodiscard]] std::string plain_scalar() const {
+        const auto is_wide = [](char letter) { return static_cast<unsigned char>(letter) >= 0x80; };
+        if (std::ranges::any_of(scalar(), is_wide)) refuse_typography(scalar(), place());
+        return std::string{scalar()};
+    }
+
     Value copy_of(const Value& value) {
         aliased_ += weight_of(value);
         if (aliased_ > max_aliased_values) {
@@ -175,13 +183,16 @@ private:
                    fmt::format("its encoding is not plain UTF-8 text: {}", problem), "save it as UTF-8");
         }
         std::string_view rest = file_.text;
+        std::string_view before;
         std::string_view line;
-        for (std::size_t number = 0; number <= parser_.problem_mark.line; ++number) line = take_line(rest);
+        for (std::size_t number = 0; number <= parser_.problem_mark.line; ++number)
+            before = std::exchange(line, take_line(rest));
+        // The parser may notice only on the next line.
+        refuse_typography(before.substr(0, before.find('#')), file_.place(parser_.problem_mark.line));
+        refuse_typography(line.substr(0, line.find('#')), file_.place(parser_.problem_mark.line + 1));
         std::string_view hint = "the keys of one entry must line up";
         if (line.find('*') != std::string_view::npos || line.find('[') != std::string_view::npos)
             hint = "a value that starts with * or [ needs quotes";
-        if (line.find("\u00a0") != std::string_view::npos)
-            hint = "it holds a no-break space, where YAML takes only plain ones";
         if (line.find('\t') != std::string_view::npos)
             hint = "it holds a tab, and YAML indents only with spaces";
         refuse(file_.place(parser_.problem_mark.line + 1), fmt::format("this is not valid YAML: {}", problem),
