@@ -3,20 +3,46 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/facts.hpp"
+#include "cli/values.hpp"
 #include "conf/tunables.hpp"
 #include "conf/wording.hpp"
-#include "engine/drivers/loader.hpp"
-#include "platform/host_name.hpp"
+#include "conf/write_toml.hpp"
+#include "importer/link_needs.hpp"
+#include "importer/load.hpp"
+#include "importer/stand_ins.hpp"
 #include "platform/links.hpp"
 
 namespace railyard::cli {
 namespace {
 
-/// A configuration that holds, with all that applies to it.
-struct Checked {
-    Config config;
-    conf::Resolved resolved;
+using conf::toml_line, conf::toml_list, importer::CheckedNode, importer::Source, importer::StandIns;
+
+/// One node's files, or why one of them cannot be read.
+struct NodeFiles {
+    std::string name;
+    Result<std::vector<Source>> sources;
 };
+
+/// Each TOML file is a node, and LNet's own files together are one more.
+std::vector<NodeFiles> nodes_in(std::span<const std::string> paths) {
+    std::vector<NodeFiles> nodes;
+    std::optional<std::size_t> lnet;
+    for (const std::string& path : paths) {
+        auto source = Source::read(path);
+        if (!source) {
+            nodes.push_back({path, source.error()});
+            continue;
+        }
+        const bool is_lnet = source->kind != Source::Kind::toml;
+        if (!is_lnet || !lnet) nodes.push_back({"", std::vector<Source>{}});
+        if (is_lnet && !lnet) lnet = nodes.size() - 1;
+        NodeFiles& node = is_lnet ? nodes[*lnet] : nodes.back();
+        node.name += (node.name.empty() ? "" : ", ") + path;
+        node.sources->push_back(*std::move(source));
+    }
+    return nodes;
+}
 
 void warn_of_missing_interfaces(conf::Resolved& resolved) {
     std::vector<std::string> present = platform::interface_names();
@@ -33,20 +59,27 @@ void warn_of_missing_interfaces(conf::Resolved& resolved) {
     }
 }
 
-Result<Checked> check(const std::string& file, std::span<const ry_lnd* const> drivers) {
-    auto config = Config::from_file(file);
-    if (!config) return config.error();
-    auto resolved = conf::resolve(*config, drivers, platform::addresses_of);
-    if (!resolved) return resolved.error();
+Result<CheckedNode> check_node(const NodeFiles& files, const importer::Drivers& drivers, StandIns& names) {
+    if (!files.sources) return files.sources.error();
+    auto loaded = importer::load(*files.sources, drivers);
+    if (!loaded) return loaded.error();
+    auto resolved = conf::resolve(loaded->config, drivers.tables, names.lookup(), platform::own_addresses());
+    if (!resolved) return names.restore(resolved.error());
+    if (const auto others = importer::verify_rules(loaded->config, drivers); !others) return others.error();
     warn_of_missing_interfaces(*resolved);
     // These show as `fallback` in their nets.
     std::erase_if(resolved->udsp,
                   [](const wire::UdspRule& rule) { return rule.priority == wire::Priority::last_resort; });
-    if (config->nets.empty()) {
-        resolved->warnings.push_back(conf::bad_config(file, "it has no [[net]]",
+    if (loaded->config.nets.empty()) {
+        resolved->warnings.push_back(conf::bad_config(files.name, "it has no [[net]]",
                                                       "add one, or the command will start no node with it"));
+    } else if (resolved->nets.empty()) {
+        resolved->warnings.push_back(conf::bad_config(files.name, "none of its nets is for this host",
+                                                      "check it on a host that it is for"));
     }
-    return Checked{*std::move(config), *std::move(resolved)};
+    std::ranges::move(loaded->warnings(), std::back_inserter(resolved->warnings));
+    for (Error& warning : resolved->warnings) warning = names.restore(std::move(warning));
+    return CheckedNode{files.name, std::move(loaded->config), *std::move(resolved)};
 }
 
 std::vector<std::string> interfaces_of(const conf::ResolvedNet& net) {
@@ -55,13 +88,6 @@ std::vector<std::string> interfaces_of(const conf::ResolvedNet& net) {
         if (!interface.name.empty()) names.push_back(interface.name);
     }
     return names;
-}
-
-/// As in "[0,1]".
-std::string cpts_of(const InterfaceConfig& interface) {
-    std::string text;
-    for (const std::uint32_t cpt : interface.cpts) text += fmt::format("{}{}", text.empty() ? '[' : ',', cpt);
-    return text.empty() ? text : text + ']';
 }
 
 /// The keys of a [[route]] or [[udsp]], with no value for those that are not set.
@@ -83,16 +109,6 @@ Keys keys_of(const wire::UdspRule& rule) {
             {"dst", text(rule.dst)},
             {"rte", text(rule.rte)},
             {"priority", static_cast<std::int64_t>(rule.priority)}};
-}
-
-std::string toml_list(std::vector<std::string> texts) {
-    for (std::string& text : texts) text = conf::to_toml(text);
-    return fmt::format("[{}]", conf::join(texts));
-}
-
-std::string toml_line(std::string_view key, const conf::Scalar& value, std::string_view comment) {
-    const std::string line = fmt::format("{} = {}", key, conf::to_toml(value));
-    return comment.empty() ? line + "\n" : fmt::format("{:<31} # {}\n", line, comment);
 }
 
 std::string toml_table(std::string_view name, const Keys& keys) {
@@ -126,7 +142,7 @@ std::string entry_toml(const conf::ResolvedEntry& entry) {
     return text;
 }
 
-std::string as_toml(const Checked& checked) {
+std::string as_toml(const CheckedNode& checked) {
     const NetTypes types = checked.resolved.net_types;
     std::string text = "[node]\n";
     for (const conf::NodeSetting& setting : conf::node_settings()) {
@@ -135,12 +151,14 @@ std::string as_toml(const Checked& checked) {
     }
     for (const conf::ResolvedNet& net : checked.resolved.nets) {
         std::vector<std::string> interfaces = interfaces_of(net);
-        for (std::size_t at = 0; at < interfaces.size(); ++at) interfaces[at] += cpts_of(net.interfaces[at]);
+        for (std::size_t at = 0; at < interfaces.size(); ++at)
+            interfaces[at] += conf::cpt_list(net.interfaces[at].cpts);
         text += "\n[[net]]\n" +
                 toml_line("name", net.net.to_string(types), fmt::format("the {} driver", net.driver->name));
         text += fmt::format("interfaces = {}{}\n", toml_list(interfaces),
                             interfaces.empty() ? " # the driver picks one" : "");
-        if (const std::string cpts = cpts_of(net.interfaces.front()); interfaces.empty() && !cpts.empty())
+        if (const std::string cpts = conf::cpt_list(net.interfaces.front().cpts);
+            interfaces.empty() && !cpts.empty())
             text += fmt::format("cpt = {}\n", cpts);
         if (net.fallback) text += "fallback = true\n";
         if (!net.settings.empty()) text += "[net.tunables]\n";
@@ -160,10 +178,6 @@ std::string as_toml(const Checked& checked) {
         text += toml_table("route", keys_of(route, types));
     for (const wire::UdspRule& rule : checked.resolved.udsp) text += toml_table("udsp", keys_of(rule));
     return text;
-}
-
-Json scalar_json(const conf::Scalar& scalar) {
-    return std::visit([](const auto& value) { return Json{value}; }, scalar);
 }
 
 Json table_json(const Keys& keys) {
@@ -207,10 +221,8 @@ Json net_json(const conf::ResolvedNet& net, NetTypes types) {
                         {"tunables", tunables}};
 }
 
-Json file_json(const std::string& file, const Result<Checked>& checked) {
-    if (!checked)
-        return Json::Object{{"file", file}, {"valid", false}, {"error", error_json(checked.error())}};
-    const conf::Resolved& resolved = checked->resolved;
+Json file_json(const CheckedNode& checked) {
+    const conf::Resolved& resolved = checked.resolved;
     Json::Object node;
     Json::List nets;
     Json::List peers;
@@ -219,7 +231,7 @@ Json file_json(const std::string& file, const Result<Checked>& checked) {
     Json::List entries;
     Json::List warnings;
     for (const conf::NodeSetting& setting : conf::node_settings()) {
-        node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked->config))});
+        node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked.config))});
     }
     for (const conf::ResolvedNet& net : resolved.nets) nets.push_back(net_json(net, resolved.net_types));
     for (const Address& peer : resolved.peers) peers.emplace_back(address_json(peer, resolved.net_types));
@@ -228,46 +240,108 @@ Json file_json(const std::string& file, const Result<Checked>& checked) {
     for (const wire::UdspRule& rule : resolved.udsp) udsp.push_back(table_json(keys_of(rule)));
     for (const conf::ResolvedEntry& entry : resolved.entries) entries.push_back(entry_json(entry));
     for (const Error& warning : resolved.warnings) warnings.emplace_back(error_json(warning));
-    return Json::Object{{"file", file}, {"valid", true},      {"node", node},
-                        {"nets", nets}, {"peers", peers},     {"routes", routes},
-                        {"udsp", udsp}, {"entries", entries}, {"warnings", warnings}};
+    return Json::Object{{"file", checked.file}, {"valid", true},      {"node", node},
+                        {"nets", nets},         {"peers", peers},     {"routes", routes},
+                        {"udsp", udsp},         {"entries", entries}, {"warnings", warnings}};
+}
+
+/// Puts host names back in place of their stand-ins.
+void restore_names(Json& json, const StandIns& names) {
+    if (auto* text = std::get_if<std::string>(&json.value)) *text = names.restore(*text);
+    if (auto* list = std::get_if<Json::List>(&json.value)) {
+        for (Json& item : *list) restore_names(item, names);
+    }
+    if (auto* object = std::get_if<Json::Object>(&json.value)) {
+        for (auto& [name, item] : *object) restore_names(item, names);
+    }
+}
+
+std::optional<importer::Link> link_in(const Arguments& arguments) {
+    if (arguments.message_size.is_zero())
+        throw Failure{{Errc::invalid_argument, "--size cannot be 0", "use 1 to 1M"}};
+    if (arguments.link_rate && arguments.round_trip)
+        return importer::Link{*arguments.link_rate, *arguments.round_trip, arguments.message_size};
+    if (!arguments.config_files.empty()) return std::nullopt;
+    throw Failure{
+        {Errc::invalid_argument, "FILE is required", "name a file, or a link with --rate and --rtt"}};
+}
+
+void report_link(const importer::Link& link, Report& report) {
+    report.text.insert(
+        0, conf::as_comment(fmt::format(
+               "{} with a round trip of {:g} ms holds {}. To fill it with messages of {},\none peer needs {} "
+               "credits on TCP, or {} on RDMA. A router needs as many buffers for each direction.",
+               show_rate(link.rate), in_microseconds(link.round_trip) / 1000, show_size(link.in_flight()),
+               show_size(link.message), link.tcp_credits(), link.rdma_credits())));
+    report.json.push_back({"link", Json::Object{{"bytes_in_flight", link.in_flight().count()},
+                                                {"tcp_credits", link.tcp_credits()},
+                                                {"rdma_credits", link.rdma_credits()}}});
+}
+
+/// The last is the command's own failure, and is printed for it.
+void add_failure(Context& context, Report& report, Error error) {
+    if (report.failure) context.console().print("railyard: " + report.failure->to_string());
+    report.failure = std::move(error);
+}
+
+/// Only nodes that hold by themselves are compared. A fault between them fails the check, with status 1.
+void report_comparison(Context& context, std::span<const CheckedNode> nodes, const StandIns& names,
+                       Report& report) {
+    importer::Comparison comparison = report.failure ? importer::Comparison{} : importer::compare(nodes);
+    Json::List faults;
+    Json::List warnings;
+    for (const Error& warning : comparison.warnings) {
+        context.warn(names.restore(warning));
+        warnings.emplace_back(error_json(names.restore(warning)));
+    }
+    for (Error& fault : comparison.faults) {
+        fault.code = Errc::no_route;
+        faults.emplace_back(error_json(names.restore(fault)));
+        add_failure(context, report, names.restore(fault));
+    }
+    report.json.push_back({"between", Json::Object{{"faults", faults}, {"warnings", warnings}}});
 }
 
 }  // namespace
 
 Report check_configs(Context& context) {
     const Arguments& arguments = context.arguments();
-    const auto warn = [&](const Error& warning) {
-        if (arguments.log_level <= LogLevel::warning)
-            context.console().print("warning: " + warning.to_string());
-    };
-    const std::vector<engine::Plugin> plugins = engine::load_plugins(engine::plugin_folders());
-    std::vector<const ry_lnd*> drivers;
-    for (const engine::Plugin& plugin : plugins) {
-        if (plugin.driver) {
-            drivers.push_back(plugin.driver->table);
-        } else {
-            warn(plugin.driver.error());
-        }
+    const std::optional<importer::Link> link = link_in(arguments);
+    const auto drivers = importer::Drivers::load();
+    for (const engine::Plugin& plugin : drivers.plugins) {
+        if (!plugin.driver) context.warn(plugin.driver.error());
     }
 
     Report report;
+    StandIns names;
     Json::List files;
-    for (const std::string& file : arguments.config_files) {
-        const Result<Checked> checked = check(file, drivers);
-        if (arguments.json) files.push_back(file_json(file, checked));
+    std::vector<CheckedNode> nodes;
+    const std::vector<NodeFiles> given = nodes_in(arguments.config_files);
+    for (const NodeFiles& node : given) {
+        Result<CheckedNode> checked = check_node(node, drivers, names);
         if (!checked) {
-            if (report.failure) context.console().print("railyard: " + report.failure->to_string());
-            report.failure = checked.error();
+            files.emplace_back(
+                Json::Object{{"file", node.name}, {"valid", false}, {"error", error_json(checked.error())}});
+            add_failure(context, report, checked.error());
             continue;
         }
-        std::ranges::for_each(checked->resolved.warnings, warn);
-        if (arguments.config_files.size() > 1) {
-            report.text += fmt::format("{}# {}\n", report.text.empty() ? "" : "\n", conf::quote(file));
+        if (link)
+            std::ranges::move(importer::shortfalls(*checked, *link),
+                              std::back_inserter(checked->resolved.warnings));
+        for (const Error& warning : checked->resolved.warnings) context.warn(warning);
+        if (given.size() > 1)
+            report.text += fmt::format("{}# {}\n", report.text.empty() ? "" : "\n", conf::quote(node.name));
+        if (arguments.json) {
+            restore_names(files.emplace_back(file_json(*checked)), names);
+        } else {
+            report.text += names.restore(as_toml(*checked));
         }
-        if (!arguments.json) report.text += as_toml(*checked);
+        nodes.push_back(*std::move(checked));
     }
-    report.json = {{"valid", !report.failure}, {"files", std::move(files)}};
+    report_comparison(context, nodes, names, report);
+    if (link) report_link(*link, report);
+    report.json.insert(report.json.begin(), {"valid", !report.failure});
+    report.json.push_back({"files", std::move(files)});
     return report;
 }
 

@@ -167,7 +167,15 @@ Result<void> verify(Config config, const Drivers& drivers) {
     }
     StandIns stand_ins;
     const auto resolved = conf::resolve(config, drivers.tables, stand_ins.lookup());
-    return resolved ? Result<void>{} : stand_ins.restore(resolved.error());
+    return resolved ? verify_rules(config, drivers) : stand_ins.restore(resolved.error());
+}
+
+Result<void> verify_rules(const Config& config, const Drivers& drivers) {
+    for (NetConfig net : config.nets) {
+        if (!std::exchange(net.ip_ranges, std::nullopt)) continue;
+        if (auto verified = verify({.nets = {net}}, drivers); !verified) return verified;
+    }
+    return {};
 }
 
 Result<Loaded> load(std::span<const std::string> paths) {

@@ -31,6 +31,8 @@ struct Loaded {
 
 /// Whether a node would take it, given the plugins of its nets. No name is looked up.
 Result<void> verify(Config config, const Drivers& drivers);
+/// The same for each [[net]] with `ip_ranges`, whichever hosts it is for.
+Result<void> verify_rules(const Config& config, const Drivers& drivers);
 
 [[nodiscard]] std::vector<Error> as_warnings(const Notes& notes);
 

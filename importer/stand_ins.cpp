@@ -20,16 +20,20 @@ conf::NameLookup StandIns::lookup() {
     };
 }
 
-std::string StandIns::restore(std::string text) const {
+std::string StandIns::restore(std::string_view text) const {
+    std::string restored;
+    std::size_t done = 0;
     for (std::size_t at = 0; (at = text.find(stand_in_prefix, at)) != std::string::npos; ++at) {
-        const auto name = name_of_.find(std::string_view{text}.substr(at, text.find('@', at) - at));
-        if (name != name_of_.end()) text.replace(at, name->first.size(), name->second);
+        const auto name = name_of_.find(text.substr(at, text.find('@', at) - at));
+        if (name == name_of_.end()) continue;
+        restored.append(text.substr(done, at - done)).append(name->second);
+        done = at + name->first.size();
     }
-    return text;
+    return restored.append(text.substr(done));
 }
 
 Error StandIns::restore(Error error) const {
-    error.cause = restore(std::move(error.cause));
+    error.cause = restore(error.cause);
     return error;
 }
 

@@ -14,7 +14,7 @@ public:
     /// It must not outlive this object.
     [[nodiscard]] conf::NameLookup lookup();
     /// `text` with the names back in their NIDs.
-    [[nodiscard]] std::string restore(std::string text) const;
+    [[nodiscard]] std::string restore(std::string_view text) const;
     [[nodiscard]] Error restore(Error error) const;
 
 private:
