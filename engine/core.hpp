@@ -49,8 +49,9 @@ struct Core {
                 .hold_time = limits.hold_time};
     }
 
-    const Config config;
+    Config config;
     const Limits limits;
+    std::vector<const ry_lnd*> driver_tables;
     std::vector<NetType> net_types;
 
     TimePoint now;  ///< Read once a turn.

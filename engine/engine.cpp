@@ -79,7 +79,8 @@ ry_verdict Engine::parse(Interface& interface, const ry_arrival& arrival) {
 
     if (is_for_handshake(header, core_.self.ping_cookie())) return peer.handshake.receive(*path, arrival);
     if (const auto word = core_.config.extensions ? wire::KindWord::of(header) : std::nullopt)
-        return peer.receive_stamped(*path, arrival, *word);
+        // A drained rail answers no probe, so that the peer keeps off it.
+        return interface.is_drained() ? core_.drop() : peer.receive_stamped(*path, arrival, *word);
     if (path->hop != nullptr && !peer.is_extended()) path->hop->last_plain = core_.now;
     return core_.plain.receive(*path, arrival);
 }
@@ -128,6 +129,10 @@ void Engine::interface_changed(Interface& interface) {
     const auto before = std::pair{interface.state(), interface.nid()};
     interface.refresh();
     if (before == std::pair{interface.state(), interface.nid()} || stage_ == Stage::leaving) return;
+    announce(interface);
+}
+
+void Engine::announce(Interface& interface) {
     log_state(interface);
     const bool nids_changed = core_.self.update(core_.interfaces);
     if (nids_changed) {

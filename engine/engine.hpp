@@ -28,6 +28,10 @@ public:
 
     /// Starts the interfaces.
     Result<void> start();
+    /// Applies all of it, or nothing. Not from inside a driver's call.
+    Result<void> configure(const Config& config, conf::Resolved resolved);
+    Result<void> drain(std::string_view name, bool is_drained);
+    Result<void> inject(const Fault& fault);
 
     // A turn: set core().now, poll(), deliver the events in core().outbox, flush().
     /// Takes in what the drivers have, and runs the timers. Says whether a driver had anything.
@@ -41,9 +45,6 @@ public:
     void begin_stop();
     [[nodiscard]] bool has_stopped() const { return stage_ == Stage::stopped; }
 
-    /// Replaces the routes, the rules of selection and the router's terms, and ranks every path anew.
-    void set_routing(const conf::Resolved& resolved, bool forwarding);
-
     [[nodiscard]] Core& core() { return core_; }
     [[nodiscard]] NodeStatus status();
     [[nodiscard]] std::optional<PeerStatus> status_of(const PeerId& name) const;
@@ -51,15 +52,28 @@ public:
 private:
     enum class Stage : std::uint8_t { running, settling, leaving, stopped };
 
+    /// An interface that the config no longer has, and that is still being emptied.
+    struct Removal {
+        Interface* interface;
+        TimePoint deadline;
+        TimePoint quiet_since;
+        Bytes carried;
+    };
+
     ry_verdict parse(Interface& interface, const ry_arrival& arrival) override;
     ry_verdict pass_on(Interface& interface, const ry_arrival& arrival);
     void finalize(ry_msg& message, ry_outcome outcome, Bytes fetched) override;
     void notify(Interface& interface, const ry_note& note) override;
     ry_status watch(int descriptor, std::uint32_t events, ry_watcher* watcher) override;
 
+    /// Those that are not running yet.
+    Result<Interfaces> start_interfaces(const conf::Resolved& resolved, bool waits_for_missing);
     Result<void> start_interface(const ry_lnd& driver, Net net, const InterfaceConfig& config,
-                                 const ry_setting* settings, const Wrappers& wrappers = {});
+                                 const ry_setting* settings, const Wrappers& wrappers, Interfaces& into);
+    void check_removals();
+    void finish_removals(const std::function<bool(const Removal&)>& is_due);
     void interface_changed(Interface& interface);
+    void announce(Interface& interface);
     void log_state(const Interface& interface);
     void offer_fresh_buffers();
     void ask_unsettled_peers();
@@ -69,11 +83,16 @@ private:
     std::vector<Driver> drivers_;  // First, so that the plugins' code is unloaded last.
     Environment& environment_;
     Submissions& submissions_;
+    Interfaces removed_;  // Shut down, and kept for the retired paths that name them.
     Core core_;
+    conf::Resolved resolved_;
+    std::size_t interfaces_started_ = 0;
+    std::vector<Removal> removals_;
     std::vector<Interface*> changed_;
     Stage stage_ = Stage::running;
     TimePoint stage_ends_ = never;
     Timer stop_timer_;
+    Timer removal_timer_;
 };
 
 }  // namespace railyard::engine

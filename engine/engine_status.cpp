@@ -14,6 +14,7 @@ std::string_view describe(InterfaceState state) {
         case InterfaceState::no_address: return "without an address";
         case InterfaceState::down: return "down";
         case InterfaceState::up: return "up";
+        case InterfaceState::drained: return "drained";
     }
     return "unknown";
 }
@@ -56,9 +57,13 @@ PeerStatus snapshot(const Peer& peer) {
         status.paths.push_back({path->interface.name(), path->remote(), path->health.state(),
                                 path->meter.rate(), path->round_trip.value(), path->outstanding, path->sent,
                                 path->received, path->changes});
+        status.paths.back().credit_limit = path->peer_credit_limit();
+        status.paths.back().credits_in_use = path->peer_credits->in_use;
+        status.paths.back().most_credits_in_use = path->peer_credits->most_in_use;
         status.paths.back().idle_because = why_idle(*path);
         if (path->is_routed) status.paths.back().gateway = wire::from_abi(path->link.peer.nid);
     }
+    status.multi_rail = peer.is_multi_rail;
     status.is_gateway = peer.gateway != nullptr;
     status.trouble = peer.monitor.trouble();
     status.is_refusing = peer.monitor.is_refusing();
@@ -76,11 +81,15 @@ std::optional<PeerStatus> Engine::status_of(const PeerId& name) const {
 NodeStatus Engine::status() {
     NodeStatus status{{}, {}, core_.counters};
     for (const auto& interface : core_.interfaces) {
-        if (interface->net().type == wire::loopback_type) continue;
+        if (!interface->is_rail()) continue;
         const Traffic::Totals& totals = core_.traffic.totals(*interface);
-        status.interfaces.push_back({interface->name(), interface->net(), interface->nid(),
-                                     interface->state(), interface->speed(), totals.sent, totals.received,
-                                     totals.credits.in_use});
+        status.interfaces.push_back(
+            {interface->name(), interface->net(), interface->nid(), interface->state(), interface->speed(),
+             totals.sent, totals.received, totals.credits.in_use,
+             totals.credit_limit.value_or(core_.config.extensions ? interface->info().extended_credits
+                                                                  : interface->info().credits),
+             totals.credits.most_in_use});
+        std::ranges::move(interface->faults(core_.now), std::back_inserter(status.faults));
     }
     for (const Peer& peer : core_.peers.all()) {
         if (!peer.is_self) status.peers.push_back(snapshot(peer));

@@ -124,6 +124,11 @@ void Plain::link_closed(const Interface& interface, const ry_process& peer) {
     }
 }
 
+void Plain::abandon(const Interface& interface) {
+    for (Held& held : held_) held.is_lost = held.is_lost || held.interface == &interface;
+    retry_held();
+}
+
 void Plain::drop_held() {
     for (Held& held : held_) held.is_lost = true;
     retry_held();

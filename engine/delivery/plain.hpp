@@ -43,6 +43,7 @@ public:
     /// What waited on that link is lost.
     void link_closed(const Interface& interface, const ry_process& peer);
     void drop_held();
+    void abandon(const Interface& interface);
 
 private:
     /// It stays in the driver, and so holds up its connection, as in the kernel.

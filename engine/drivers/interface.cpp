@@ -46,11 +46,14 @@ Interface::Interface(DriverCalls& calls, Log& log, const ry_lnd& driver, Net net
       stack_{driver},
       driver_{driver},
       net_{net},
-      name_{std::move(name)},
+      written_{std::move(name)},
+      name_{written_.empty() ? driver.name : written_},
       index_{index} {
     host_.size = sizeof host_;
     host_.context = this;
     host_.parse = [](const ry_host* host, const ry_arrival* arrival) {
+        if (self(host).faults_ && self(host).faults_->loses(arrival->from)) [[unlikely]]
+            return RY_CONSUMED;
         return self(host).calls_.parse(self(host), *arrival);
     };
     host_.finalize = [](const ry_host* host, ry_msg* message, ry_outcome outcome, std::uint32_t fetched) {
@@ -69,10 +72,8 @@ Interface::Interface(DriverCalls& calls, Log& log, const ry_lnd& driver, Net net
 }
 
 Result<void> Interface::start(ry_start start, const Wrappers& wrappers) {
-    const std::string written = name_;
-    if (name_.empty()) name_ = driver_.name;
     start.size = sizeof start;
-    start.interface_name = written.c_str();
+    start.interface_name = written_.c_str();
     start.net_type = net_.type;
     start.net_number = net_.number;
     stack_.offer(wrappers, start);
@@ -88,13 +89,29 @@ Result<void> Interface::start(ry_start start, const Wrappers& wrappers) {
 }
 
 void Interface::shut_down() {
+    faults_.reset();
     if (std::exchange(is_started_, false)) driver_.shutdown(ni_);
 }
 
 void Interface::refresh() {
     info_ = {};
     info_.size = sizeof info_;
-    driver_.describe(ni_, &info_);
+    if (is_started_) driver_.describe(ni_, &info_);
+    state_ = static_cast<InterfaceState>(info_.state);
+    if (is_up() && faults_ && faults_->is_down()) state_ = InterfaceState::down;
+    if (is_up() && is_drained_) state_ = InterfaceState::drained;
+}
+
+void Interface::inject(const Fault& fault, TimePoint now, std::uint64_t seed) {
+    if (!faults_) faults_ = std::make_unique<Faults>(driver_, ni_, host_, seed);
+    Fault own = fault;
+    own.interface = name_;
+    faults_->add(own, now);
+}
+
+void Interface::begin_leaving() {
+    is_leaving_ = is_drained_ = true;
+    refresh();
 }
 
 std::optional<Nid> Interface::nid() const {

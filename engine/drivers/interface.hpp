@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/base/log.hpp"
+#include "engine/drivers/faults.hpp"
 #include "engine/drivers/stack.hpp"
 #include "railyard/driver.hpp"
 #include "railyard/lnd.h"
@@ -45,24 +46,49 @@ public:
     /// Asks the driver again what info() gives.
     void refresh();
 
+    // These show at the next refresh(). A drained interface is down to the engine, while its driver goes on.
+    void set_drained(bool is_drained) { is_drained_ = is_drained; }
+    void inject(const Fault& fault, TimePoint now, std::uint64_t seed);
+    void end_faults() {
+        if (faults_) faults_->end_all();
+    }
+    /// Drains it for good, and takes its NID out of the node's.
+    void begin_leaving();
+
+    [[nodiscard]] bool is(Net net, const std::string& written) const {
+        return net == net_ && written == written_;
+    }
+    /// One that the config has: neither the loopback, nor leaving.
+    [[nodiscard]] bool is_rail() const { return !is_leaving_ && net_ != Nid::loopback().net(); }
+    [[nodiscard]] bool is_leaving() const { return is_leaving_; }
+    [[nodiscard]] bool is_drained() const { return is_drained_; }
+    [[nodiscard]] std::vector<Fault> faults(TimePoint now) const {
+        return faults_ ? faults_->in_force(now) : std::vector<Fault>{};
+    }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::size_t index() const { return index_; }
     [[nodiscard]] Net net() const { return net_; }
     [[nodiscard]] const ry_ni_info& info() const { return info_; }
-    [[nodiscard]] InterfaceState state() const { return static_cast<InterfaceState>(info_.state); }
-    [[nodiscard]] bool is_up() const { return info_.state == RY_NI_UP; }
+    [[nodiscard]] InterfaceState state() const { return state_; }
+    [[nodiscard]] bool is_up() const { return state_ == InterfaceState::up; }
     [[nodiscard]] std::optional<Nid> nid() const;
     [[nodiscard]] Rate speed() const {
         return Rate::from_bits_per_second(static_cast<double>(info_.bits_per_second));
     }
 
     std::size_t send(const ry_link& link, std::span<ry_msg* const> messages) {
+        if (faults_) [[unlikely]]
+            return faults_->send(link, messages);
         return driver_.send(ni_, &link, messages.data(), messages.size());
     }
     void recv(std::uint64_t token, ry_msg* message) { driver_.recv(ni_, token, message); }
-    void fence(ry_msg& message) { driver_.fence(ni_, &message); }
-    bool poll(TimePoint now) { return driver_.poll(ni_, now.time_since_epoch().count()) != 0; }
-    TimePoint arm() { return TimePoint{Duration{driver_.arm(ni_)}}; }
+    void fence(ry_msg& message) { faults_ ? faults_->fence(message) : driver_.fence(ni_, &message); }
+    bool poll(TimePoint now) {
+        if (faults_ && faults_->is_over()) [[unlikely]]
+            faults_.reset();
+        return faults_ ? faults_->poll(now) : driver_.poll(ni_, now.time_since_epoch().count()) != 0;
+    }
+    TimePoint arm() { return faults_ ? faults_->arm() : TimePoint{Duration{driver_.arm(ni_)}}; }
     /// May be called from inside the driver: the link is reset by the next reset_links().
     void reset_link_soon(const ry_process& peer) { links_to_reset_.push_back(peer); }
     void reset_links() {
@@ -86,12 +112,17 @@ private:
     Stack stack_;
     ry_lnd driver_;  ///< The top of the stack.
     Net net_;
+    std::string written_;
     std::string name_;
     std::size_t index_;
     ry_host host_{};
     ry_ni* ni_ = nullptr;
     bool is_started_ = false;
+    bool is_drained_ = false;
+    bool is_leaving_ = false;
     ry_ni_info info_{};
+    InterfaceState state_{};
+    std::unique_ptr<Faults> faults_;
     std::vector<ry_process> links_to_reset_;
 };
 

@@ -1,5 +1,6 @@
 #include "engine/memory/regions.hpp"
 
+#include <algorithm>
 #include <functional>
 
 namespace railyard::engine {
@@ -38,6 +39,15 @@ Result<RegionId> Regions::add(std::span<std::byte> memory) {
 }
 
 void Regions::place(RegionId id, selection::NumaNode node) { slots_[index_of(id)]->numa_node = node; }
+
+Result<void> Regions::register_all_with(Interface& interface) const {
+    for (const auto& slot : slots_) {
+        // One that waits for the sweep is taken too, since the sweep tells every interface.
+        if (slot->users == 0 && std::ranges::count(unused_, slot->region.index) == 0) continue;
+        if (auto registered = interface.register_memory(slot->region); !registered) return registered;
+    }
+    return {};
+}
 
 const ry_region* Regions::use(RegionId id, std::span<const std::byte> part) {
     if (id == RegionId::none || index_of(id) >= slots_.size()) return nullptr;

@@ -22,6 +22,8 @@ public:
     [[nodiscard]] selection::NumaNode numa_node(const ry_region& region) const {
         return slots_[region.index]->numa_node;
     }
+    /// For an interface that starts late.
+    Result<void> register_all_with(Interface& interface) const;
     /// Counts one more user. Gives nothing if the region has ended, or does not hold `part`.
     [[nodiscard]] const ry_region* use(RegionId id, std::span<const std::byte> part);
     void release(const ry_region& region);

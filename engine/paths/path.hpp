@@ -55,7 +55,10 @@ struct Debt {
 
 /// LNet's credits of one interface, or of one next hop. Its Link<Queued> says that some have come back.
 struct Credits : Link<> {
+    void take() { most_in_use = std::max(most_in_use, ++in_use); }
+
     std::uint32_t in_use = 0;
+    std::uint32_t most_in_use = 0;
     List<Path> waiting;  ///< For a credit or, at a next hop, for room in the driver.
 };
 

@@ -210,8 +210,10 @@ void Traffic::hand_over(Transit& transit) {
     --path.outbox.data_queued;
     transit.has_peer_credit = path.peer_credit_limit() != 0;
     transit.has_interface_credit = path.interface_credit_limit() != 0;
-    if (transit.has_peer_credit) ++path.peer_credits->in_use;
-    if (transit.has_interface_credit) ++totals.credits.in_use;
+    if (transit.has_peer_credit) path.peer_credits->take();
+    if (!transit.has_interface_credit) return;
+    totals.credits.take();
+    totals.credit_limit = path.interface_credit_limit();
 }
 
 void Traffic::finalize(Transit& transit, ry_outcome outcome, Bytes fetched) {
@@ -237,6 +239,12 @@ void Traffic::finalize(Transit& transit, ry_outcome outcome, Bytes fetched) {
     if (transit.owner != nullptr) transit.owner->released(transit, outcome, fetched);
     pool_.destroy(transit);
     --outbox.transits;
+}
+
+void Traffic::finalize_all_of(const Interface& interface) {
+    visit_each(with_drivers_, [&](Transit& transit) {
+        if (&transit.path.interface == &interface) finalize(transit, RY_MAY_HAVE_ARRIVED, {});
+    });
 }
 
 void Traffic::finalize_all() {

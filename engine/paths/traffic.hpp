@@ -16,6 +16,7 @@ class Traffic {
 public:
     struct Totals {
         Credits credits;
+        std::optional<std::uint32_t> credit_limit;  ///< That of the last message to take one.
         Bytes sent;
         Bytes received;
     };
@@ -60,6 +61,8 @@ public:
     void finalize(Transit& transit, ry_outcome outcome, Bytes fetched);
     /// After the drivers have shut down and the paths are retired: ends all that was under way.
     void finalize_all();
+    /// The same for one interface.
+    void finalize_all_of(const Interface& interface);
 
     [[nodiscard]] bool has_work() const {
         return !unflushed_.empty() || !fences_.empty() || !returned_.empty();

@@ -13,19 +13,14 @@ Identity::Identity(const Config& config, std::uint64_t random)
 bool Identity::update(const Interfaces& interfaces) {
     // An interface that comes late does not take the primary's place: peers know the node by that name.
     for (const auto& interface : interfaces) {
-        if (std::ranges::find(seniority_, interface->index()) == seniority_.end())
-            seniority_.push_back(interface->index());
+        if (std::ranges::count(seniority_, interface.get()) == 0) seniority_.push_back(interface.get());
     }
-    std::erase_if(seniority_, [&](std::size_t index) {
-        return interfaces[index]->nid().value_or(Nid::loopback()) == Nid::loopback();
-    });
+    std::erase_if(seniority_, [](const Interface* each) { return !each->is_rail() || !each->nid(); });
 
     const Address before = buffer_.address();
     buffer_.entries.clear();
     buffer_.primary_is_large = false;
-    for (const std::size_t index : seniority_) {
-        buffer_.add({interfaces[index]->nid().value_or(Nid{}), interfaces[index]->is_up()});
-    }
+    for (const Interface* each : seniority_) buffer_.add({each->nid().value_or(Nid{}), each->is_up()});
     const bool has_changed = buffer_.sequence == 0 || buffer_.address() != before;
     if (has_changed) ++buffer_.sequence;
     return has_changed;

@@ -15,6 +15,7 @@ public:
     Identity(const Config& config, std::uint64_t random);
 
     void set_pid(Pid pid) { buffer_.pid = pid; }
+    void set_discovery(bool discovery) { buffer_.discovery = discovery; }
     void set_routes(bool routes) { buffer_.routes = routes; }
     /// Takes the interfaces' NIDs and states. Says whether a NID has come or gone.
     bool update(const Interfaces& interfaces);
@@ -40,7 +41,7 @@ private:
     Incarnation incarnation_;
     bool has_extensions_;
     wire::PingBuffer buffer_;
-    std::vector<std::size_t> seniority_;  ///< Interfaces, in the order in which they got their addresses.
+    std::vector<const Interface*> seniority_;  ///< In the order in which they got their addresses.
 };
 
 }  // namespace railyard::engine

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/core.hpp"
 
@@ -128,6 +129,39 @@ Result<void> PeerTable::configure(const Address& address) {
     peer->paths.rebuild();
     for (Peer* loser : losers) after_loss(*loser);
     return {};
+}
+
+void PeerTable::replace_configured(std::span<const Address> before, std::span<const Address> now) {
+    // Each NID with its primary, since one that has passed to another peer must be taken from the first.
+    const auto pairs_of = [](std::span<const Address> peers) {
+        std::set<std::pair<PeerId, Nid>> pairs;
+        for (const Address& peer : peers) {
+            for (const Nid& nid : peer.nids) pairs.emplace(PeerId{nid, peer.pid}, peer.nids.front());
+        }
+        return pairs;
+    };
+    const auto had = pairs_of(before);
+    const auto has = pairs_of(before.empty() ? before : now);
+    for (const auto& pair : had) {
+        const PeerId& name = pair.first;
+        Peer* peer = has.contains(pair) ? nullptr : find(name.nid, name.pid);
+        if (peer == nullptr) continue;
+        peer->find_nid(name.nid)->is_configured = false;
+        if (peer->is_discovered() || peer->gateway != nullptr || peer->initiator.operation_count() > 0) {
+            peer->paths.rebuild();
+        } else {
+            take_nid_from(*peer, name.nid);
+            if (peer->primary == name.nid && !peer->nids.empty()) peer->primary = peer->nids.front().nid;
+        }
+    }
+    for (const Address& peer : now) {
+        const auto is_old = [&](const Nid& nid) {
+            return had.contains({{nid, peer.pid}, peer.nids.front()});
+        };
+        if (std::ranges::all_of(peer.nids, is_old)) continue;
+        if (const auto added = configure(peer); !added)
+            core_.log.write(LogLevel::warning, added.error().to_string());
+    }
 }
 
 PeerNid* PeerTable::give(Peer& peer, const Nid& nid, std::vector<Peer*>& losers) {

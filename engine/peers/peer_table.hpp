@@ -33,6 +33,8 @@ public:
 
     /// The user says that these NIDs are one node.
     Result<void> configure(const Address& address);
+    /// The config's peers have changed. One that is in use stays for as long as any other would.
+    void replace_configured(std::span<const Address> before, std::span<const Address> now);
     /// The node at `via` says that it has these NIDs. It gets none that another discovered peer lists.
     void adopt(Peer& peer, const wire::PingBuffer& buffer, const Nid& via);
     /// Whether the buffer lists a NID that the peer has claimed, and that adopt() would now give it.

@@ -166,6 +166,31 @@ NodeStatus Node::status() const {
     return on_loop(*runtime_, [](Engine& engine) { return engine.status(); });
 }
 
+Config Node::config() const {
+    return on_loop(*runtime_, [](Engine& engine) { return engine.core().config; });
+}
+
+Result<void> Node::reconfigure(const Config& config) {
+    auto resolved = conf::resolve(config, runtime_->constants().driver_tables, lookup_beside(*runtime_),
+                                  runtime_->environment().own_addresses());
+    if (!resolved) return resolved.error();
+    return on_loop(*runtime_, [&](Engine& engine) { return engine.configure(config, *std::move(resolved)); });
+}
+
+Result<void> Node::drain(std::string_view interface, bool drained) {
+    return on_loop(*runtime_, [&](Engine& engine) { return engine.drain(interface, drained); });
+}
+
+Result<void> Node::inject(const Fault& fault) {
+    return on_loop(*runtime_, [&](Engine& engine) { return engine.inject(fault); });
+}
+
+void Node::end_faults() {
+    runtime_->call([](Engine& engine) {
+        for (const auto& interface : engine.core().interfaces) interface->end_faults();
+    });
+}
+
 bool Node::progress() { return runtime_->progress(); }
 int Node::descriptor() const { return runtime_->environment().descriptor(); }
 TimePoint Node::next_deadline() { return runtime_->next_deadline(); }

@@ -84,6 +84,15 @@ public:
     Result<PingReply> discover(const PeerId& peer, Duration timeout);
 
     [[nodiscard]] NodeStatus status() const;
+
+    [[nodiscard]] Config config() const;
+    /// Applies all of it, or nothing; docs/operating.md says what may change. It may wait for devices and for
+    /// host names. Interfaces that it lacks are emptied and stopped afterwards.
+    Result<void> reconfigure(const Config& config);
+    /// Moves all work off an interface and tells the peers, until it is called with false.
+    Result<void> drain(std::string_view interface, bool drained = true);
+    Result<void> inject(const Fault& fault);
+    void end_faults();
     /// What the drivers have to show, such as a bond's slaves. Interfaces with nothing to show are left out.
     [[nodiscard]] std::vector<DriverReport> driver_reports() const;
     /// Gives an interface's driver a command, such as {"switch", "ib1"} for a bond.

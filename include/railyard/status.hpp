@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "railyard/address.hpp"
+#include "railyard/fault.hpp"
 #include "railyard/units.hpp"
 
 namespace railyard {
 
-enum class InterfaceState : std::uint8_t { absent, no_address, down, up };
+enum class InterfaceState : std::uint8_t { absent, no_address, down, up, drained };
 
 enum class PathState : std::uint8_t {
     unproved,  ///< Not tried yet, or not lately. It is probed when there is work.
@@ -33,6 +34,8 @@ struct InterfaceStatus {
     Bytes sent{};  ///< Payload, copies included.
     Bytes received{};
     std::uint32_t credits_in_use = 0;
+    std::uint32_t credit_limit = 0;  ///< Zero if there is none.
+    std::uint32_t most_credits_in_use = 0;
 };
 
 struct PathChange {
@@ -54,6 +57,10 @@ struct PathStatus {
     std::vector<PathChange> changes{};  ///< The last few, oldest first.
     std::optional<Nid> gateway{};       ///< The next hop, if it is routed.
     std::string idle_because{};         ///< Why it gets no work now, for a person; empty if it may.
+    // Of the next hop's NID, as in InterfaceStatus.
+    std::uint32_t credits_in_use = 0;
+    std::uint32_t credit_limit = 0;
+    std::uint32_t most_credits_in_use = 0;
 };
 
 struct PeerStatus {
@@ -68,6 +75,7 @@ struct PeerStatus {
     /// operations fail only once all its NIDs have.
     bool is_refusing = false;
     bool is_gateway = false;  ///< A route names it.
+    bool multi_rail = true;
 };
 
 struct RouteStatus {
@@ -115,6 +123,7 @@ struct NodeStatus {
     Counters counters;
     std::vector<RouteStatus> routes{};  ///< By net, the best first.
     RouterStatus router{};
+    std::vector<Fault> faults{};  ///< One for each interface that it is on.
 };
 
 /// A peer's answer to a ping.

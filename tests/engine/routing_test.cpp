@@ -167,6 +167,19 @@ public:
 INSTANTIATE_TEST_SUITE_P(Routing, TwoRouters, testing::Bool(),
                          [](const auto& each) { return each.param ? "Kernels" : "Railyards"; });
 
+TEST_P(TwoRouters, OneStopsForwardingAndBeginsAgain) {
+    Config config = r1.config();
+    config.forwarding = false;
+    r1.node().reconfigure(config).value();
+    EXPECT_LT(in_ms(flow.run_for(200ms).longest_gap), 30);
+    EXPECT_EQ(route_through(a, r1).state, PathState::down);
+    EXPECT_LT(share_of(r1, flow, 200ms), 0.01);
+
+    r1.node().reconfigure(r1.config()).value();
+    flow.run_for(500ms);
+    expect_both_in_use();
+}
+
 TEST_P(TwoRouters, OneIsKilledAndStartedAgain) {
     expect_both_in_use();
     r1.kill();
