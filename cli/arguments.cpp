@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/manage/verbs.hpp"
 #include "cli/values.hpp"
 #include "conf/wording.hpp"
 
@@ -30,6 +31,7 @@ public:
         add_surveys();
         add_config();
         add_checks();
+        add_verbs();
     }
 
     Result<Arguments> parse(int count, const char* const* words) {
@@ -53,6 +55,9 @@ private:
         CLI::App& node = add_node_command(app_, "run", run_node, "Run a node until SIGTERM or SIGINT");
         node.add_flag("--selftest", arguments_.serve_selftest, "Answer `railyard selftest`");
 
+        add_text(node, "--metrics", "[ADDRESS:]PORT", "Serve Prometheus metrics; by default on loopback",
+                 arguments_.metrics);
+
         const std::string outage = "The outage to sit out (60)";
         CLI::App& send = add_node_command(app_, "send", send_stream, "Send a file or a pipe over all rails");
         add_peer(send);
@@ -70,7 +75,58 @@ private:
               &add_node_command(app_, "discover", discover_peer, "Print a peer's NIDs, and tell it ours")}) {
             add_peer(*command);
             add_seconds(*command, "--timeout", arguments_.timeout, "How long to wait for the answer (5)");
+            if (command->get_name() == "ping") add_each_path(*command);
         }
+        CLI::App& doctor = add_node_command(app_, "doctor", examine_host,
+                                            "Check the host against the config, and print cures");
+        doctor.add_option("PEER", arguments_.peer, "Also try each path to this node")->type_name("");
+        add_seconds(doctor, "--timeout", arguments_.timeout, "How long to wait for an answer (3)");
+    }
+
+    void add_each_path(CLI::App& command) {
+        command.add_flag("--each-path", arguments_.each_path, "Try each path by itself, with no failover");
+    }
+
+    void add_verbs() {
+        std::map<std::string, CLI::App*> groups;
+        for (const auto& [name, summary] : verb_groups()) groups[name] = &add_group(name, summary);
+        for (const Verb& verb : verbs()) {
+            if (verb.name == nullptr) {
+                add_options_of(verb, add_command(app_, verb.group, verb.command, verb.summary));
+                continue;
+            }
+            CLI::App& group = *groups.at(verb.group);
+            add_options_of(verb, add_command(group, verb.name, verb.command, verb.summary));
+            if (std::string_view{verb.name} != "show") continue;
+            add_options_of(verb, group);
+            group.callback([this, &group, &verb] {
+                if (group.get_subcommands().empty()) arguments_.command = verb.command;
+            });
+        }
+    }
+
+    void add_options_of(const Verb& verb, CLI::App& command) {
+        for (const Verb::Option& option : verb.options) {
+            const std::string_view names = option.names;
+            const auto take = [this, key = std::string{names.substr(0, names.find(','))}](
+                                  const std::vector<std::string>& texts) { arguments_.given[key] = texts; };
+            if (option.kind == nullptr) {
+                command.add_flag_callback(option.names, [take] { take({""}); }, option.help);
+            } else if (const std::string_view kind = option.kind; kind.ends_with("...")) {
+                command.add_option_function<std::vector<std::string>>(option.names, take, option.help)
+                    ->type_name(std::string{kind.substr(0, kind.size() - 3)})
+                    ->required(option.is_required);
+            } else {
+                add_value(command, option.names, option.kind, option.help, [take](const std::string& text) {
+                    take({text});
+                })->required(option.is_required);
+            }
+        }
+        add_text(command, "--pid", "N", "Of several nodes, the one with this PID", arguments_.node.pid)
+            ->group("The node");
+        add_text(command, "--socket", "PATH", "Its control socket, if it was given one",
+                 arguments_.node.socket)
+            ->group("The node");
     }
 
     void add_selftests() {
@@ -85,6 +141,7 @@ private:
         CLI::App& command = add_node_command(group, name, run_selftest, summary);
         command.preparse_callback([this, kind](std::size_t) { arguments_.plan.kind = kind; });
         add_peer(command);
+        add_each_path(command);
         add_load(command, arguments_.plan,
                  {.size = is_latency ? 8_B : 1_MiB, .concurrency = is_latency ? 1 : 256});
     }
@@ -121,6 +178,8 @@ private:
                       plan.concurrency =
                           parse_count(text, "--concurrency", selftest::max_concurrency).value();
                   });
+        add_value(command, "--rate", "RATE", "The most to send, such as 100mbit",
+                  [&plan](const std::string& text) { plan.rate = parse_rate(text, "--rate").value(); });
         add_seconds(command, "--timeout", plan.timeout,
                     fmt::format("How long to wait for an answer ({:g})", in_seconds(usual.timeout)));
     }
@@ -193,8 +252,7 @@ private:
         NodeArguments& node = arguments_.node;
         const auto add = [&](const char* flag, const char* kind, const char* help,
                              std::optional<std::string>& into) {
-            return add_value(command, flag, kind, help, [&into](const std::string& text) { into = text; })
-                ->group("The node");
+            return add_text(command, flag, kind, help, into)->group("The node");
         };
         CLI::Option* file = command.add_option("-c,--config", node.config_files,
                                                "Its TOML, modprobe, YAML or ifcfg file; may repeat");
@@ -202,6 +260,7 @@ private:
         add("--networks", "NETS", "Its nets, such as 'tcp(eth0,eth1)'", node.networks)->excludes(file);
         add("--pid", "N|auto", "Its PID and TCP port; the default, 12345, means port 988", node.pid);
         add("--spin-us", "N", "Poll this long before sleeping; 0 sleeps at once", node.spin_us);
+        add("--socket", "PATH", "A file for its control socket; by default it needs none", node.socket);
         command.add_flag("--busy-poll", node.busy_poll, "Never sleep")->group("The node");
         return command;
     }
@@ -216,6 +275,11 @@ private:
 
     void add_peer(CLI::App& command) {
         command.add_option("PEER", arguments_.peer, "The other node")->type_name("")->required();
+    }
+
+    static CLI::Option* add_text(CLI::App& command, const char* flag, const char* kind, const char* help,
+                                 std::optional<std::string>& into) {
+        return add_value(command, flag, kind, help, [&into](const std::string& text) { into = text; });
     }
 
     static void add_seconds(CLI::App& command, const char* flag, auto& into, const std::string& help) {

@@ -1,6 +1,7 @@
 // The command line.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,10 +22,24 @@ struct NodeArguments {
     std::optional<std::string> networks;
     std::optional<std::string> pid;
     std::optional<std::string> spin_us;
+    std::optional<std::string> socket;
     bool busy_poll = false;
 };
 
 struct Arguments {
+    // Of a Verb, by the first name of each option.
+    [[nodiscard]] bool has(const std::string& name) const { return given.contains(name); }
+    [[nodiscard]] std::vector<std::string> values(const std::string& name) const {
+        return has(name) ? given.at(name) : std::vector<std::string>{};
+    }
+    [[nodiscard]] std::optional<std::string> value(const std::string& name) const {
+        return has(name) ? std::optional{required(name)} : std::nullopt;
+    }
+    [[nodiscard]] const std::string& required(const std::string& name) const {
+        return given.at(name).front();
+    }
+    std::map<std::string, std::vector<std::string>> given;
+
     Command command = nullptr;
     std::string help;  ///< What show_help prints.
     bool json = false;
@@ -40,6 +55,8 @@ struct Arguments {
     Bytes message_size = 1_MiB;
     std::optional<Duration> timeout;
     bool serve_selftest = false;
+    std::optional<std::string> metrics;
+    bool each_path = false;
     selftest::Plan plan;
     cluster::Plan survey;
     std::uint32_t slow_below_percent = 70;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/table.hpp"
 #include "cluster/verdict.hpp"
 
 namespace railyard::cli {
@@ -32,7 +33,7 @@ public:
         : survey_{survey}, verdict_{verdict} {}
 
     [[nodiscard]] std::string text() const {
-        std::string text = "Mbit/s, sent / received\n" + table() + "\n";
+        std::string text = "Mbit/s, sent / received\n" + show_table(rows()) + "\n";
         for (const cluster::Finding& finding : verdict_.findings) text += sentence(finding) + "\n";
         return verdict_.findings.empty() ? text + "No host or rail stands out.\n" : text;
     }
@@ -47,8 +48,6 @@ public:
     }
 
 private:
-    using Row = std::vector<std::string>;
-
     static std::string figure(std::optional<Rate> rate) {
         return rate ? fmt::format("{:.0f}", rate->bits_per_second() / 1e6) : "-";
     }
@@ -69,21 +68,6 @@ private:
             rows.back().push_back(marked(figure(column.usual), column.grade));
         }
         return rows;
-    }
-
-    [[nodiscard]] std::string table() const {
-        const std::vector<Row> all = rows();
-        std::vector<std::size_t> widths(all.front().size());
-        for (const Row& row : all) {
-            for (std::size_t at = 0; at + 1 < row.size(); ++at)
-                widths[at] = std::max(widths[at], row[at].size() + 3);
-        }
-        std::string text;
-        for (const Row& row : all) {
-            for (std::size_t at = 0; at < row.size(); ++at) text += fmt::format("{:{}}", row[at], widths[at]);
-            text += '\n';
-        }
-        return text;
     }
 
     [[nodiscard]] std::string name_of(std::size_t host) const {

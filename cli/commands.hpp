@@ -12,6 +12,7 @@ Report ping_peer(Context& context);
 Report discover_peer(Context& context);
 Report run_selftest(Context& context);
 Report survey_cluster(Context& context);
+Report examine_host(Context& context);
 Report check_configs(Context& context);
 Report import_config(Context& context);
 Report export_config(Context& context);

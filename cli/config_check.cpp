@@ -12,6 +12,7 @@
 #include "importer/load.hpp"
 #include "importer/stand_ins.hpp"
 #include "platform/links.hpp"
+#include "services/control/views.hpp"
 
 namespace railyard::cli {
 namespace {
@@ -234,7 +235,7 @@ Json file_json(const CheckedNode& checked) {
         node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked.config))});
     }
     for (const conf::ResolvedNet& net : resolved.nets) nets.push_back(net_json(net, resolved.net_types));
-    for (const Address& peer : resolved.peers) peers.emplace_back(address_json(peer, resolved.net_types));
+    for (const Address& peer : resolved.peers) peers.emplace_back(control::view(peer, resolved.net_types));
     for (const conf::Route& route : resolved.routes)
         routes.push_back(table_json(keys_of(route, resolved.net_types)));
     for (const wire::UdspRule& rule : resolved.udsp) udsp.push_back(table_json(keys_of(rule)));

@@ -2,9 +2,9 @@
 
 #include <sys/resource.h>
 
-#include <charconv>
 #include <cstdio>
 
+#include "cli/values.hpp"
 #include "conf/ip_ranges.hpp"
 #include "conf/node_settings.hpp"
 #include "conf/wording.hpp"
@@ -13,15 +13,6 @@
 
 namespace railyard::cli {
 namespace {
-
-/// A flag obeys the rules of its key in [node].
-void override_setting(Config& config, std::string_view key, const std::string& flag,
-                      const std::string& text) {
-    conf::Value value{.kind = conf::Value::Kind::text, .text = text};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value.number);
-    if (error == std::errc{} && end == text.data() + text.size()) value.kind = conf::Value::Kind::integer;
-    conf::find_node_setting(key)->assign(config, value, flag).value();
-}
 
 Result<Config> read_config(const Context& context) {
     const NodeArguments& arguments = context.arguments().node;
@@ -48,8 +39,8 @@ Result<Config> read_config(const Context& context) {
 Config node_config(const Context& context) {
     const NodeArguments& arguments = context.arguments().node;
     Config config = read_config(context).value();
-    if (arguments.pid) override_setting(config, "pid", "--pid", *arguments.pid);
-    if (arguments.spin_us) override_setting(config, "spin_us", "--spin-us", *arguments.spin_us);
+    if (arguments.pid) set_node_key(config, "pid", *arguments.pid, "--pid");
+    if (arguments.spin_us) set_node_key(config, "spin_us", *arguments.spin_us, "--spin-us");
     if (arguments.spin_us || arguments.busy_poll) config.busy_poll = arguments.busy_poll;
     return config;
 }
@@ -72,13 +63,18 @@ Result<void> print(const Report& report, bool as_json) {
     return Error{Errc::system, platform::system_error("cannot write standard output").cause};
 }
 
-Json::Object address_json(const Address& address, NetTypes types) {
-    Json::List nids;
-    for (const Nid& nid : address.nids) nids.emplace_back(nid.to_string(types));
-    return {{"primary", nids.empty() ? Json{} : nids.front()},
-            {"nids", nids},
-            {"pid", static_cast<std::uint32_t>(address.pid)},
-            {"address", address.to_string(types)}};
+void set_node_key(Config& config, std::string_view key, const std::string& text, const std::string& place) {
+    const conf::NodeSetting* setting = conf::find_node_setting(key);
+    if (setting == nullptr) {
+        std::vector<std::string> names;
+        for (const conf::NodeSetting& each : conf::node_settings()) names.emplace_back(each.name);
+        throw Failure{
+            conf::bad_config(place, "there is no setting " + conf::quote(key), conf::suggest(key, names))};
+    }
+    conf::Value value = parse_value(text);
+    if (setting->type == conf::NodeSetting::Type::boolean && (text == "0" || text == "1"))
+        value.kind = conf::Value::Kind::boolean;
+    setting->assign(config, value, place).value();
 }
 
 Json::Object error_json(const Error& error) {
@@ -91,7 +87,13 @@ void Context::warn(const Error& warning) const {
     if (arguments_.log_level <= LogLevel::warning) console_.print("warning: " + warning.to_string());
 }
 
-const StopSignals& Context::signals() { return signals_ ? *signals_ : signals_.emplace(); }
+Context::~Context() {
+    if (node_) node_->stop();  // First, since that ends what the control socket's callers wait for.
+}
+
+const StopSignals& Context::signals(bool takes_hangups) {
+    return signals_ ? *signals_ : signals_.emplace(takes_hangups);
+}
 
 const Log& Context::log() {
     static_cast<void>(signals());  // The log's thread must inherit the blocked signals.
@@ -106,8 +108,39 @@ Config Context::prepare_node() const {
 Node& Context::node() {
     if (node_) return *node_;
     const Config config = prepare_node();
-    const LogSink sink = [&log = log()](LogLevel level, std::string_view text) { log.write(level, text); };
-    return node_.emplace(Node::start(config, {.log = sink}).value());
+    return node_.emplace(Node::start(config, node_options()).value());
+}
+
+NodeOptions Context::node_options() {
+    return {.log = [&log = log()](LogLevel level, std::string_view text) { log.write(level, text); }};
+}
+
+Node& Context::managed_node() {
+    if (!control_) control_ = ControlSocket::open(node(), arguments_.node.socket.value_or("")).value();
+    return node();
+}
+
+bool Context::has_own_node() const {
+    return arguments_.node.networks || !arguments_.node.config_files.empty();
+}
+
+control::Client Context::running() const {
+    const NodeArguments& named = arguments_.node;
+    if (named.socket) return control::Client{*named.socket};
+    const auto pid =
+        named.pid ? std::optional{Pid{parse_count(*named.pid, "--pid", UINT32_MAX).value()}} : std::nullopt;
+    if (auto client = control::Client::find(pid)) return *std::move(client);
+    throw Failure{
+        {Errc::invalid_argument, std::string{"no node runs here"} + (pid ? " with that PID" : ""),
+         "start one with `railyard run`; ping, discover, selftest and doctor also take -c FILE.toml or "
+         "--networks 'tcp(eth0,eth1)'"}};
+}
+
+Config Context::config_for_probes() const {
+    if (has_own_node()) return prepare_node();
+    Config config = running().config();
+    config.pid = Pid::automatic;
+    return config;
 }
 
 PeerId Context::peer() { return node().add_peer(arguments_.peer).value(); }

@@ -12,11 +12,7 @@ namespace {
 
 enum ExitStatus : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
-ExitStatus status_of(const Error& error) {
-    const bool is_misuse = error.code == Errc::invalid_argument || error.code == Errc::bad_config ||
-                           error.code == Errc::not_permitted;
-    return is_misuse ? misused : failed;
-}
+ExitStatus status_of(const Error& error) { return is_misuse(error) ? misused : failed; }
 
 void prepare_process() {
     // A closed pipe or a limit on file size is an error to report, to the peer too.

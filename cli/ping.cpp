@@ -3,45 +3,49 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/values.hpp"
+#include "cli/each_path.hpp"
+#include "services/control/views.hpp"
 
 namespace railyard::cli {
 namespace {
 
 constexpr Duration default_timeout = 5s;
 
-Report describe_reply(const PingReply& reply, NetTypes types) {
+Report describe_reply(const Json& reply) {
     Report report{
-        fmt::format("PID {} answered in {:.0f} us{}{}\n", static_cast<std::uint32_t>(reply.address.pid),
-                    in_microseconds(reply.round_trip), reply.multi_rail ? ", multi-rail" : "",
-                    reply.router ? ", a router" : ""),
-        address_json(reply.address, types)};
-    for (const Nid& nid : reply.address.nids) {
-        report.text +=
-            fmt::format("{}{}{}\n", nid.to_string(types), nid == reply.address.nids.front() ? " primary" : "",
-                        std::ranges::count(reply.down, nid) != 0 ? " down" : "");
+        fmt::format("PID {} answered in {:.0f} us{}{}\n", reply["pid"].integer(),
+                    reply["round_trip_us"].number(), reply["multi_rail"].truth() ? ", multi-rail" : "",
+                    reply["router"].truth() ? ", a router" : ""),
+        reply.object()};
+    for (const Json& nid : reply["nids"].list()) {
+        report.text += fmt::format(
+            "{}{}{}\n", nid.text(), nid.text() == reply["primary"].text() ? " primary" : "",
+            std::ranges::count(reply["down"].list(), nid.text(), &Json::text) != 0 ? " down" : "");
     }
-    Json::List down;
-    for (const Nid& nid : reply.down) down.emplace_back(nid.to_string(types));
-    report.json.insert(report.json.end(), {{"down", down},
-                                           {"multi_rail", reply.multi_rail},
-                                           {"router", reply.router},
-                                           {"round_trip_us", in_microseconds(reply.round_trip)}});
     return report;
 }
 
-Report ask(Context& context, Result<PingReply> (Node::*question)(const PeerId&, Duration)) {
+Report ask(Context& context, const char* what, Result<PingReply> (Node::*question)(const PeerId&, Duration)) {
+    const Arguments& arguments = context.arguments();
+    const Duration timeout = arguments.timeout.value_or(default_timeout);
+    if (arguments.each_path) {
+        return report_each_path(try_each_path(context, timeout, [&](Node& node, const PeerId& peer) {
+            return describe_reply(control::view((node.*question)(peer, timeout).value(), node.net_types()));
+        }));
+    }
+    if (!context.has_own_node())
+        return describe_reply(context.running().ask(
+            what, {{"peer", arguments.peer}, {"timeout_ns", timeout.count()}}, timeout));
     Node& node = context.node();
     const PeerId peer = context.peer();
-    const Duration timeout = context.arguments().timeout.value_or(default_timeout);
-    return describe_reply(context.await([&] { return (node.*question)(peer, timeout); }).value(),
-                          node.net_types());
+    return describe_reply(control::view(
+        context.await([&] { return (node.*question)(peer, timeout); }).value(), node.net_types()));
 }
 
 }  // namespace
 
-Report ping_peer(Context& context) { return ask(context, &Node::ping); }
+Report ping_peer(Context& context) { return ask(context, "ping", &Node::ping); }
 
-Report discover_peer(Context& context) { return ask(context, &Node::discover); }
+Report discover_peer(Context& context) { return ask(context, "discover", &Node::discover); }
 
 }  // namespace railyard::cli

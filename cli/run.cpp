@@ -1,12 +1,32 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/systemd.hpp"
+#include "services/control/views.hpp"
 #include "services/lst/lst.hpp"
 
 namespace railyard::cli {
+namespace {
+
+void reload(Context& context) {
+    notify_reloading();
+    try {
+        context.node().reconfigure(context.prepare_node()).value();
+        context.log().write(LogLevel::info, "the config is reloaded");
+    } catch (const Failure& failure) {
+        context.log().write(LogLevel::error,
+                            "cannot reload, so nothing has changed: " + failure.error().to_string());
+    }
+    notify_ready();
+}
+
+}  // namespace
 
 Report run_node(Context& context) {
-    Node& node = context.node();
+    const StopSignals& signals = context.signals(true);
+    Node& node = context.managed_node();
+    std::optional<MetricsServer> metrics;
+    if (const auto& where = context.arguments().metrics) metrics = MetricsServer::open(node, *where).value();
     std::optional<selftest::Server> server;
     std::optional<lst::TestNode> test_node;
     if (context.arguments().serve_selftest) {
@@ -16,11 +36,13 @@ Report run_node(Context& context) {
 
     const Address address = node.address();
     Report ready{fmt::format("ready {}\n", address.to_string(node.net_types())),
-                 address_json(address, node.net_types())};
+                 control::view(address, node.net_types())};
     ready.json.insert(ready.json.begin(), {"ready", true});
     print(ready, context.arguments().json).value();
+    notify_ready();
 
-    context.signals().wait();
+    while (signals.wait() && StopSignals::take_hangup()) reload(context);
+    notify_stopping();
     return {};
 }
 

@@ -1,50 +1,65 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/values.hpp"
+#include "cli/each_path.hpp"
+#include "cli/manage/cells.hpp"
+#include "services/control/views.hpp"
 #include "services/lst/lst.hpp"
 
 namespace railyard::cli {
 namespace {
 
-Report figures(selftest::Kind kind, const selftest::Report& measured) {
-    if (kind == selftest::Kind::latency) {
-        const double p50 = in_microseconds(measured.p50);
-        const double p99 = in_microseconds(measured.p99);
-        return {fmt::format("half a round trip: p50 {:.2f} us, p99 {:.2f} us\n", p50, p99),
-                {{"p50_us", p50}, {"p99_us", p99}}};
-    }
-    return {fmt::format("{:.0f} messages/s, {:.1f} Mbit/s\n", measured.msgs_per_s, measured.mbit_per_s),
-            {{"msgs_per_s", measured.msgs_per_s}, {"mbit_per_s", measured.mbit_per_s}}};
+Report describe_run(const Json& run) {
+    Report report{run["p50_us"].is_null()
+                      ? fmt::format("{:.0f} messages/s, {:.1f} Mbit/s\n", run["msgs_per_s"].number(),
+                                    run["mbit_per_s"].number())
+                      : fmt::format("half a round trip: p50 {:.2f} us, p99 {:.2f} us\n",
+                                    run["p50_us"].number(), run["p99_us"].number()),
+                  run.object()};
+    report.text += fmt::format("{} operations of {} in {:.2f} s, up to {} in flight, {} errors\n",
+                               run["operations"].integer(), bytes_cell(run["size"]), run["seconds"].number(),
+                               run["concurrency"].integer(), run["errors"].integer());
+    if (!run["first_error"].is_null()) report.failure = {Errc::system, run["first_error"].text()};
+    return report;
 }
 
-Result<selftest::Report> measure(Node& node, const PeerId& server, const selftest::Plan& plan) {
-    const auto is_kernel = lst::is_kernel(node, server, plan.timeout);
-    if (!is_kernel) return is_kernel.error();
-    return *is_kernel ? lst::load(node, server, plan) : selftest::run(node, server, plan);
+Json run_in_running_node(Context& context, const selftest::Plan& plan) {
+    return context.running().ask("selftest",
+                                 {{"peer", context.arguments().peer},
+                                  {"kind", static_cast<int>(plan.kind)},
+                                  {"size", plan.size ? Json(plan.size->count()) : Json{}},
+                                  {"concurrency", plan.concurrency},
+                                  {"bits_per_s", plan.rate ? Json(plan.rate->bits_per_second()) : Json{}},
+                                  {"duration_ns", plan.duration.count()},
+                                  {"timeout_ns", plan.timeout.count()}},
+                                 plan.duration + 4 * plan.timeout);
+}
+
+Report run_in_own_node(Context& context, const selftest::Plan& plan) {
+    Node& node = context.managed_node();
+    const PeerId server = context.peer();
+    Report report = describe_run(
+        control::view(plan.kind, context.await([&] { return lst::measure(node, server, plan); }).value()));
+    if (auto signal = context.signals().caught()) report.failure = std::move(signal);
+    return report;
 }
 
 }  // namespace
 
 Report run_selftest(Context& context) {
-    Node& node = context.node();
-    const PeerId server = context.peer();
     const selftest::Plan& plan = context.arguments().plan;
-    const auto measured = context.await([&] { return measure(node, server, plan); });
-    if (!measured) return {.json = {{"errors", 1}}, .failure = measured.error()};
-
-    Report report = figures(plan.kind, *measured);
-    report.text += fmt::format("{} operations of {} in {:.2f} s, up to {} in flight, {} errors\n",
-                               measured->operations, show_size(measured->size), in_seconds(measured->elapsed),
-                               measured->concurrency, measured->errors);
-    report.json.insert(report.json.end(), {{"errors", measured->errors},
-                                           {"operations", measured->operations},
-                                           {"size", measured->size.count()},
-                                           {"concurrency", measured->concurrency},
-                                           {"seconds", in_seconds(measured->elapsed)}});
-    report.failure = context.signals().caught();
-    if (!report.failure) report.failure = measured->first_error;
-    return report;
+    try {
+        if (context.arguments().each_path) {
+            return report_each_path(try_each_path(context, plan.timeout, [&](Node& node, const PeerId& peer) {
+                return describe_run(control::view(plan.kind, lst::measure(node, peer, plan).value()));
+            }));
+        }
+        return context.has_own_node() ? run_in_own_node(context, plan)
+                                      : describe_run(run_in_running_node(context, plan));
+    } catch (const Failure& failure) {
+        if (is_misuse(failure.error())) throw;
+        return {.json = {{"errors", 1}}, .failure = failure.error()};
+    }
 }
 
 }  // namespace railyard::cli

@@ -43,12 +43,12 @@ void let_nudges_interrupt() {
 
 }  // namespace
 
-StopSignals::StopSignals() {
+StopSignals::StopSignals(bool takes_hangups) {
     sigset_t blocked;
     ::sigemptyset(&blocked);
     for (const int signal : stop_signals) {
         const bool under_nohup = signal == SIGHUP && is_ignored(signal);
-        if (!under_nohup) ::sigaddset(&blocked, signal);
+        if (!under_nohup || takes_hangups) ::sigaddset(&blocked, signal);
     }
     ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
     descriptor_.reset(::signalfd(-1, &blocked, SFD_CLOEXEC));
@@ -67,8 +67,18 @@ std::optional<Error> StopSignals::caught() const {
     return std::nullopt;
 }
 
-void StopSignals::wait() const {
+bool StopSignals::wait(Duration longest) const {
+    if (longest != Duration::max()) return is_readable(descriptor(), static_cast<int>(longest / 1ms));
     while (!caught()) is_readable(descriptor(), -1);
+    return true;
+}
+
+bool StopSignals::take_hangup() {
+    sigset_t hangup;
+    ::sigemptyset(&hangup);
+    ::sigaddset(&hangup, SIGHUP);
+    const timespec at_once{};
+    return ::sigtimedwait(&hangup, nullptr, &at_once) == SIGHUP;
 }
 
 void run_supervised(const StopSignals& signals, const Watch& watch,

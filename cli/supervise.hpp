@@ -8,19 +8,24 @@
 
 #include "platform/descriptor.hpp"
 #include "railyard/error.hpp"
+#include "railyard/units.hpp"
 
 namespace railyard::cli {
 
 /// SIGINT, SIGTERM and SIGHUP as a state that any thread can look at. Make it before the first thread.
 class StopSignals {
 public:
-    StopSignals();
+    /// Under nohup, SIGHUP is left alone, unless it is to be taken.
+    explicit StopSignals(bool takes_hangups = false);
 
     /// "interrupted by SIGINT", from the moment that one has come.
     [[nodiscard]] std::optional<Error> caught() const;
     /// Readable from the same moment.
     [[nodiscard]] int descriptor() const { return descriptor_.get(); }
-    void wait() const;
+    /// Says whether one has come by then.
+    bool wait(Duration longest = Duration::max()) const;  // NOLINT(modernize-use-nodiscard)
+    /// Says whether SIGHUP has come, and forgets it.
+    [[nodiscard]] static bool take_hangup();
 
 private:
     platform::Descriptor descriptor_;

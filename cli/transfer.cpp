@@ -94,7 +94,7 @@ StreamOptions stream_options(const Arguments& arguments) {
 
 /// The listener ends here, so no second sender is taken.
 Stream accept_one(Context& context) {
-    Node& node = context.node();
+    Node& node = context.managed_node();
     StreamListener listener = StreamListener::listen(node, stream_options(context.arguments())).value();
     context.log().write(LogLevel::info, "listening on " + node.address().to_string(node.net_types()));
     return context.await([&] { return listener.accept(); }).value();
@@ -108,7 +108,7 @@ Report send_stream(Context& context) {
     const Input input = supervise(signals, {}, [&](const std::stop_token& stop) {
                             return Input::open(arguments.file, stop);
                         }).value();
-    Node& node = context.node();
+    Node& node = context.managed_node();
     const PeerId peer = context.peer();
     auto stream = context.await([&] { return Stream::connect(node, peer, stream_options(arguments)); });
     if (!stream) {

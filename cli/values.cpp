@@ -41,10 +41,19 @@ Result<Bytes> parse_size(std::string_view text, std::string_view flag, Bytes mos
     return refuse(text, flag, fmt::format("use 0 to {}, written as 4096, 64K or 1M", show_size(most)));
 }
 
-Result<std::uint32_t> parse_count(std::string_view text, std::string_view flag, std::uint32_t most) {
+Result<std::uint32_t> parse_count(std::string_view text, std::string_view flag, std::uint32_t most,
+                                  std::uint32_t least) {
     const auto count = whole_text_as<std::uint32_t>(text);
-    if (count && *count >= 1 && *count <= most) return *count;
-    return refuse(text, flag, fmt::format("use 1 to {}", most));
+    if (count && *count >= least && *count <= most) return *count;
+    return refuse(text, flag, fmt::format("use {} to {}", least, most));
+}
+
+conf::Value parse_value(const std::string& text) {
+    using Kind = conf::Value::Kind;
+    if (text == "true" || text == "false") return {.kind = Kind::boolean, .number = text == "true" ? 1 : 0};
+    if (const auto number = whole_text_as<std::int64_t>(text))
+        return {.kind = Kind::integer, .number = *number};
+    return {.kind = Kind::text, .text = text};
 }
 
 Result<Duration> parse_seconds(std::string_view text, std::string_view flag) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "conf/document.hpp"
 #include "railyard/error.hpp"
 #include "railyard/units.hpp"
 
@@ -14,9 +15,10 @@ namespace railyard::cli {
 
 /// Bytes, or with K, M or G (also KiB, MiB, GiB) for powers of 1024.
 [[nodiscard]] Result<Bytes> parse_size(std::string_view text, std::string_view flag, Bytes most);
-/// From 1 to `most`.
 [[nodiscard]] Result<std::uint32_t> parse_count(std::string_view text, std::string_view flag,
-                                                std::uint32_t most);
+                                                std::uint32_t most, std::uint32_t least = 1);
+/// An integer, true or false, or else text.
+[[nodiscard]] conf::Value parse_value(const std::string& text);
 /// From a millisecond to a day; a fraction is allowed.
 [[nodiscard]] Result<Duration> parse_seconds(std::string_view text, std::string_view flag);
 /// Bits a second, with M, G or T, and perhaps `bit`, `bit/s` or `bps` after that.

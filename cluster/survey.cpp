@@ -11,6 +11,8 @@
 #include <map>
 #include <sstream>
 
+#include "services/selftest/single_path.hpp"
+
 namespace railyard::cluster {
 namespace {
 
@@ -74,12 +76,7 @@ std::optional<Config> narrowed(Config config, const RailKey& rail) {
     const auto found = std::ranges::find(config.nets, rail.net, &NetConfig::name);
     if (found == config.nets.end() || rail.place >= std::max<std::size_t>(found->interfaces.size(), 1))
         return std::nullopt;
-    NetConfig net = *found;
-    if (!net.interfaces.empty()) net.interfaces = {found->interfaces[rail.place]};
-    config.nets = {net};
-    config.peers.clear();
-    config.udsp.clear();
-    return config;
+    return selftest::with_one_interface(config, *found, rail.place);
 }
 
 /// One rank's node on one rail, which answers the others for as long as it lives.

@@ -36,6 +36,13 @@ std::uint64_t bits_per_second(const std::string& device) {
     return megabits == static_cast<std::uint32_t>(SPEED_UNKNOWN) ? 0 : std::uint64_t{megabits} * 1'000'000;
 }
 
+int mtu(const std::string& device) {
+    const Descriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    ifreq request{};
+    device.copy(request.ifr_name, IFNAMSIZ - 1);
+    return socket && ::ioctl(socket.get(), SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : 0;
+}
+
 int numa_node(const std::string& device) {
     int node = -1;
     return std::ifstream{"/sys/class/net/" + device + "/device/numa_node"} >> node ? node : -1;

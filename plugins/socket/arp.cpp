@@ -2,44 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <fstream>
+#include "platform/sysctl.hpp"
 
 namespace railyard::socklnd {
-namespace {
 
-/// With slashes, which sysctl takes too, since a device's name may hold a dot.
-std::string name_of(const std::string& device, const char* setting) {
-    return fmt::format("net/ipv4/conf/{}/{}", device, setting);
-}
-
-int read_sysctl(const std::string& name) {
-    int value = 0;
-    std::ifstream{"/proc/sys/" + name} >> value;
-    return value;
-}
-
-bool write_sysctl(const std::string& name, int value) {
-    return (std::ofstream{"/proc/sys/" + name} << value << std::flush).good();
-}
-
-int in_effect(const std::string& device, const char* setting) {
-    return std::max(read_sysctl(name_of(device, setting)), read_sysctl(name_of("all", setting)));
-}
-
-std::map<std::string, int> changes_needed(const std::vector<std::string>& devices) {
-    std::map<std::string, int> changes;
-    for (const std::string& device : devices) {
-        // That is the other cure, which goes with a routing table for each source address.
-        if (in_effect(device, "arp_filter") != 0) continue;
-        if (in_effect(device, "arp_ignore") == 0) changes[name_of(device, "arp_ignore")] = 1;
-        if (in_effect(device, "arp_announce") < 2) changes[name_of(device, "arp_announce")] = 2;
-        if (in_effect(device, "rp_filter") == 1) changes[name_of(device, "rp_filter")] = 2;
-    }
-    return changes;
-}
-
-}  // namespace
+using platform::read_sysctl, platform::write_sysctl;
 
 ArpSettings::~ArpSettings() {
     for (const auto& [name, value] : originals_) write_sysctl(name, value);
@@ -48,7 +15,7 @@ ArpSettings::~ArpSettings() {
 void ArpSettings::check(const std::vector<std::string>& devices) {
     std::string made;
     std::string left;
-    for (const auto& [name, value] : changes_needed(devices)) {
+    for (const auto& [name, value] : platform::changes_for_shared_subnet(devices)) {
         const int original = read_sysctl(name);
         const bool is_made = may_fix_ && write_sysctl(name, value);
         if (is_made) originals_.emplace(name, original);

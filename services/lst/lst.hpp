@@ -34,4 +34,12 @@ private:
 /// with no check. It holds that node's session meanwhile, together with any other Railyard node that does.
 [[nodiscard]] Result<selftest::Report> load(Node& node, const PeerId& server, const selftest::Plan& plan);
 
+/// Whichever of the two `server` needs.
+[[nodiscard]] inline Result<selftest::Report> measure(Node& node, const PeerId& server,
+                                                      const selftest::Plan& plan) {
+    const auto needs_lst = is_kernel(node, server, plan.timeout);
+    if (!needs_lst) return needs_lst.error();
+    return *needs_lst ? load(node, server, plan) : selftest::run(node, server, plan);
+}
+
 }  // namespace railyard::lst

@@ -1,0 +1,27 @@
+// The members of a node's JSON, as people read them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/json.hpp"
+
+namespace railyard::cli {
+
+/// Any scalar. Null is empty.
+[[nodiscard]] std::string cell(const Json& value);
+[[nodiscard]] std::string bytes_cell(const Json& bytes);
+/// Zero is empty.
+[[nodiscard]] std::string rate_cell(const Json& mbit_per_s);
+[[nodiscard]] std::string time_cell(double seconds);
+/// Such as "3 of 8, lowest 0".
+[[nodiscard]] std::string credits_cell(const Json& credits);
+/// Such as "rail0 to 198.18.0.2@tcp", and its gateway if it has one.
+[[nodiscard]] std::string path_cell(const Json& path);
+/// Its primary NID, behind its PID unless that is 12345.
+[[nodiscard]] std::string peer_cell(const Json& peer);
+
+/// So that tcp0 is tcp.
+[[nodiscard]] bool is_same_net(std::string_view one, std::string_view other);
+
+}  // namespace railyard::cli
