@@ -55,7 +55,9 @@ public:
         : outbox_{outbox}, max_events_{max_events} {}
 
     /// Whether the user keeps up, so that peers may cause more events.
-    [[nodiscard]] bool has_room() const { return untaken() < max_events_; }
+    [[nodiscard]] bool has_room() const {
+        return reported_ - taken_.load(std::memory_order_relaxed) < max_events_;
+    }
     [[nodiscard]] bool is_idle() const { return pending_count_ == 0; }
 
     Event& report(const Event& event) {
@@ -66,7 +68,8 @@ public:
     void cancel_all(Errc reason);
 
 protected:
-    [[nodiscard]] std::uint64_t untaken() const { return reported_ - taken_.load(std::memory_order_relaxed); }
+    /// Queues an event that takes none of the room, and so is not counted when it is taken.
+    void report_aside(const Event& event) { outbox_.push_back({this, event}); }
     /// The user has had an event. Calls must not overlap, but may come from any thread.
     void count_taken() {
         taken_.store(taken_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);

@@ -22,9 +22,17 @@ std::optional<Ticket> Mailbox::issue_ticket() {
     return Ticket{issued + 1};
 }
 
-bool Mailbox::takes_news() const { return !is_closing && untaken() < options_.max_events + most_news; }
+void Mailbox::offer_news(const Event& event) {
+    if (is_closing || untaken_news_ >= most_news) return;
+    ++untaken_news_;
+    report_aside(event);
+}
 
 void Mailbox::account_for(const Event& event) {
+    if (event.ticket == Ticket{}) {
+        --untaken_news_;
+        return;
+    }
     count_taken();
     if (event.is_final()) ended_.store(ended_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }

@@ -27,8 +27,9 @@ public:
     // The loop.
     /// Says whether it went into the queue.
     bool deliver(const Event& event);
-    /// Whether an event that belongs to no ticket may be added to those that the user has not taken.
-    [[nodiscard]] bool takes_news() const;
+    /// Reports an event that belongs to no ticket, unless too many such are untaken. They have a limit of
+    /// their own, or peers that come and go would close the buffers of an owner who needs no events.
+    void offer_news(const Event& event);
     /// No more events are delivered.
     void mute() { is_muted_ = true; }
 
@@ -45,6 +46,7 @@ private:
     bool is_muted_ = false;
     std::atomic<std::uint64_t> issued_ = 0;
     std::atomic<std::uint64_t> ended_ = 0;
+    std::atomic<std::uint64_t> untaken_news_ = 0;
 
     std::mutex mutex_;
     std::vector<Event> ring_;

@@ -105,9 +105,7 @@ void Runtime::deliver_events() {
         for (const auto& [client, event] : taken_events_) {
             if (client == nullptr) {
                 const std::scoped_lock lock{mutex_};
-                for (const auto& mailbox : mailboxes_) {
-                    if (mailbox->takes_news()) mailbox->report(event);
-                }
+                for (const auto& mailbox : mailboxes_) mailbox->offer_news(event);
             } else if (auto* mailbox = static_cast<Mailbox*>(client);
                        mailbox->deliver(event) && mailbox != filled) {
                 if (filled != nullptr) publish(filled);

@@ -138,6 +138,23 @@ TEST_F(Words, TwoNodesAndAThreadUpdateOneWord) {
     EXPECT_EQ(std::atomic_ref{words[0]}.load(), by_thread + 2 * each);
 }
 
+TEST_F(Words, PeersThatComeAndGoDoNotCloseAQuietBuffer) {
+    expose(owner, std::span{words});
+    Endpoint watcher = target.open();
+    for (std::uint64_t visitor = 0; visitor < 6; ++visitor) {  // More than the owner's `max_events`.
+        Node brief = start_node();
+        Endpoint visiting = brief.open();
+        const Event added = ending(visiting, visiting.atomic({.to = brief.add_peer(target.address()).value(),
+                                                              .portal = words_portal,
+                                                              .operand = Value::u64(1),
+                                                              .timeout = 20s}));
+        ASSERT_EQ(added.error, Errc::none) << "visitor " << visitor;
+        EXPECT_EQ(added.old_value, Value::u64(visitor));
+        brief.stop();
+        ASSERT_EQ(watcher.wait().value_or(Event{}).kind, EventKind::peer_ended);
+    }
+}
+
 TEST_F(Words, AnAddressThatIsNotAlignedIsRefusedByTheTarget) {
     expose(owner, std::as_writable_bytes(std::span{words}).subspan(4));
 
