@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wire/nid.hpp"
+#include "wire/nid_range.hpp"
 
 namespace railyard::conf {
 namespace {
@@ -47,18 +48,14 @@ Result<std::vector<std::string>> HostNames::spell_nid(std::string_view text) con
 
 Result<std::string> HostNames::spell_all(std::string_view text, std::string_view marks) const {
     std::string spelled;
-    std::size_t start = 0;
-    bool in_brackets = false;
-    for (std::size_t at = 0; at <= text.size(); ++at) {
-        if (at < text.size()) {
-            in_brackets = text[at] == '[' || (in_brackets && text[at] != ']');
-            if (in_brackets || marks.find(text[at]) == std::string_view::npos) continue;
-        }
-        const auto nids = spell_nid(text.substr(start, at - start));
+    for (const std::string_view word : wire::split_ranges(text, marks)) {
+        const auto nids = spell_nid(word);
         if (!nids) return nids.error();
         for (const std::string& nid : *nids) spelled += &nid == nids->data() ? nid : marks.front() + nid;
-        spelled += text.substr(at, 1);
-        start = at + 1;
+        text.remove_prefix(word.size());
+        if (text.empty()) break;
+        spelled += text.front();
+        text.remove_prefix(1);
     }
     return spelled;
 }

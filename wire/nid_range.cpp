@@ -23,21 +23,6 @@ std::string_view without_blanks(std::string_view text) {
     return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// At each of `marks` outside brackets.
-std::vector<std::string_view> split(std::string_view text, std::string_view marks) {
-    std::vector<std::string_view> pieces;
-    std::size_t start = 0;
-    bool in_brackets = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        in_brackets = text[at] == '[' || (in_brackets && text[at] != ']');
-        if (in_brackets || marks.find(text[at]) == npos) continue;
-        pieces.push_back(text.substr(start, at - start));
-        start = at + 1;
-    }
-    pieces.push_back(text.substr(start));
-    return pieces;
-}
-
 std::uint32_t number_in(std::string_view text, std::uint32_t most) {
     text = without_blanks(text);
     const bool is_hex = text.starts_with("0x");
@@ -53,6 +38,20 @@ std::uint32_t number_in(std::string_view text, std::uint32_t most) {
 
 }  // namespace
 
+std::vector<std::string_view> split_ranges(std::string_view text, std::string_view marks) {
+    std::vector<std::string_view> pieces;
+    std::size_t start = 0;
+    bool in_brackets = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        in_brackets = text[at] == '[' || (in_brackets && text[at] != ']');
+        if (in_brackets || marks.find(text[at]) == npos) continue;
+        pieces.push_back(text.substr(start, at - start));
+        start = at + 1;
+    }
+    pieces.push_back(text.substr(start));
+    return pieces;
+}
+
 Result<NumberRange> NumberRange::parse(std::string_view text, std::uint32_t most) try {
     NumberRange range;
     if (text == "*") {
@@ -61,7 +60,7 @@ Result<NumberRange> NumberRange::parse(std::string_view text, std::uint32_t most
         const std::uint32_t only = number_in(text, most);
         range.runs_.push_back({only, only});
     } else {
-        for (const std::string_view item : split(text.substr(1, text.size() - 2), ",")) {
+        for (const std::string_view item : split_ranges(text.substr(1, text.size() - 2), ",")) {
             if (without_blanks(item) == "*") return parse("*", most);
             const std::size_t dash = item.find('-');
             const std::size_t slash = item.find('/', dash);
@@ -128,8 +127,8 @@ NidRange::Term NidRange::Term::parse(std::string_view text, NetTypes added) {
 }
 
 void NidRange::Term::read_ip_addresses(std::string_view text) {
-    const std::vector<std::string_view> halves = split(text, "/");
-    const std::vector<std::string_view> octets = split(text, ".");
+    const std::vector<std::string_view> halves = split_ranges(text, "/");
+    const std::vector<std::string_view> octets = split_ranges(text, ".");
     if (halves.size() == 1 && octets.size() == 4 && text.find(':') == npos) {
         for (const std::string_view octet : octets) parts.push_back(NumberRange::parse(octet, 255).value());
         return;
@@ -166,7 +165,7 @@ Result<NidRange> NidRange::parse(std::string_view text, NetTypes added) try {
     NidRange range;
     range.text_ = text;
     range.names_nets_ = text.find('@') == npos;
-    for (const std::string_view word : split(text, blanks)) {
+    for (const std::string_view word : split_ranges(text, blanks)) {
         if (word.empty()) continue;
         range.terms_.push_back(Term::parse(word, added));
         if (range.names_nets_ != (word.find('@') == npos)) {

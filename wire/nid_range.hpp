@@ -12,6 +12,9 @@
 
 namespace railyard::wire {
 
+/// Cuts the text at each of `marks` outside brackets.
+[[nodiscard]] std::vector<std::string_view> split_ranges(std::string_view text, std::string_view marks);
+
 /// `7`, `*` or `[1,4-6,10-20/5]`.
 class NumberRange {
 public:

@@ -5,7 +5,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import BUILD, NETWORKS, LabTest, lab, received_on, wait_until
+from harness import BUILD, NETWORKS, LabTest, Transfer, lab, received_on, wait_until
+
+ONE_NET = 'net = [{name = "tcp", interfaces = ["rail0", "rail1"]}]\n'
+TWO_NETS = 'net = [{name = "tcp", interfaces = ["rail0"]}, {name = "tcp1", interfaces = ["rail1"]%s}]\n'
 
 
 def share_of(rail: int, work: Callable[[], object]) -> float:
@@ -13,6 +16,31 @@ def share_of(rail: int, work: Callable[[], object]) -> float:
     work()
     moved = [received_on(0) - before[0], received_on(1) - before[1]]
     return moved[rail] / sum(moved)
+
+
+class Rules(LabTest):
+    def expect_to_prefer(self, rail: int, nets: str, rules: str = "") -> None:
+        transfer = Transfer(self, node=("-c", self.write(nets)), sender_node=("-c", self.write(nets + rules)))
+
+        def await_it_alone() -> None:
+            # On a busy machine a sound rail may be suspected for a while.
+            wait_until(lambda: share_of(rail, transfer.await_progress) > 0.99, f"rail {rail} carries it all")
+
+        await_it_alone()
+        lab(f"blackhole {rail} on")
+        transfer.await_traffic(1 - rail)
+        lab(f"blackhole {rail} off")
+        await_it_alone()
+        transfer.finish_intact()
+
+    def test_a_net_is_preferred(self) -> None:
+        self.expect_to_prefer(1, TWO_NETS % "", 'udsp = [{src = "tcp", priority = 2}, {src = "tcp1", priority = 1}]')
+
+    def test_a_range_of_peer_nids_is_preferred(self) -> None:
+        self.expect_to_prefer(1, ONE_NET, 'udsp = [{dst = "198.18.[1-255/2].*@tcp"}]')
+
+    def test_a_fallback_net_is_the_last_resort_whatever_the_rules_say(self) -> None:
+        self.expect_to_prefer(0, TWO_NETS % ", fallback = true", 'udsp = [{dst = "tcp1"}]')
 
 
 class Numa(LabTest):

@@ -163,6 +163,25 @@ TEST_F(Links, APeerThatCannotBeDialledFailsItsMessages) {
     EXPECT_EQ(host.notes.at(1).cause, "one address is IPv4 and the other IPv6");
 }
 
+TEST_F(Links, OnlyWithLargeNidsDoesIpv4CarryWhatIsRoutedForIpv6) {
+    Host& router = start({"lo:2"});
+    const ry_process far = process("2001:2::7@tcp1");
+    const auto send_far = [&](Host& host) {
+        Parcel& parcel = host.prepare(b, pattern(5000));
+        parcel.header.dest = far;
+        host.send(b, std::vector<ry_msg*>{&parcel});
+        run_until([&] { return parcel.outcome.has_value(); });
+        return parcel.outcome;
+    };
+    Host& usual = start({"lo:1"});
+    EXPECT_EQ(send_far(usual), RY_NEVER_LEFT);
+    EXPECT_TRUE(usual.has_logged("`large_nids`"));
+
+    EXPECT_EQ(send_far(start({.interface = "lo:3", .tunables = {{"large_nids", "1"}}})), RY_DONE);
+    run_until([&] { return router.received() == 1; });
+    EXPECT_TRUE(wire::ProcessEqual{}(router.arrivals[0].arrival.header.dest, far));
+}
+
 TEST_F(Links, ADialOnlyPeerIsReachedByWhatItOpened) {
     Host& hidden = start({.interface = "lo:1", .pid = 0, .flags = RY_START_DIAL_ONLY});
     Host& server = start({"lo:2"});
