@@ -40,11 +40,17 @@ Preference prefer(std::span<const wire::UdspRule> rules, const Nid& local, const
         }
     }
     const bool is_last_resort = of.local_net == Priority::last_resort;
-    if (!via) return {is_last_resort, false, {of.peer_net, of.local_net, of.local_nid, of.peer_nid, of.pair}};
+    const bool is_paired = of.pair != Priority::unranked;
+    if (!via)
+        return {is_last_resort,
+                false,
+                {of.peer_net, of.local_net, of.local_nid, of.peer_nid, of.pair},
+                is_paired};
     return {is_last_resort,
             true,
             {of.peer_net, of.peer_nid, of.gateway, Priority{via->priority}, Priority{via->hops}, of.local_net,
-             of.local_nid, of.pair}};
+             of.local_nid, of.pair},
+            is_paired};
 }
 
 }  // namespace railyard::selection

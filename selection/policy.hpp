@@ -23,6 +23,7 @@ struct Preference {
     bool is_last_resort = false;
     bool is_routed = false;
     std::array<wire::Priority, 8> tests{};  ///< In LNet's order: each only breaks a tie of those before.
+    bool is_paired = false;                 ///< A rule names both its ends.
 
     friend auto operator<=>(const Preference&, const Preference&) = default;
 };

@@ -70,7 +70,7 @@ private:
     [[nodiscard]] std::optional<Duration> probe_interval(const Path& path,
                                                          std::optional<Duration> witness) const;
     [[nodiscard]] bool is_interested() const;
-    [[nodiscard]] bool has_hope_without_standbys() const;
+    [[nodiscard]] bool has_hope_without(const Path& standby) const;
     [[nodiscard]] bool all_nids_refuse() const;
 
     [[nodiscard]] bool may_close(const Path& path) const;

@@ -201,8 +201,7 @@ std::optional<Duration> Monitor::witness_interval() {
 /// How often to probe a path, if at all. Traffic is the evidence otherwise.
 std::optional<Duration> Monitor::probe_interval(const Path& path, std::optional<Duration> witness) const {
     if (!path.interface.is_up() || path.role == Role::answers_only) return std::nullopt;
-    if (path.role == Role::standby && !path.health.is_up() && has_hope_without_standbys())
-        return std::nullopt;
+    if (path.role == Role::standby && !path.health.is_up() && has_hope_without(path)) return std::nullopt;
     const auto asked = peer_.handshake.interval();
     if (!peer_.is_established()) return asked;
     if (!path.health.is_up()) {
@@ -239,9 +238,12 @@ bool Monitor::is_interested() const {
            is_needed() || (peer_.core.config.dial_only && peer_.is_established());
 }
 
-bool Monitor::has_hope_without_standbys() const {
-    return std::ranges::any_of(peer_.paths, [](const auto& path) {
-        return path->role == Role::preferred && !path->preference.is_last_resort && path->interface.is_up() &&
+bool Monitor::has_hope_without(const Path& standby) const {
+    return std::ranges::any_of(peer_.paths, [&](const auto& path) {
+        // No rule is worth showing a second NID to a peer that may not know multi-rail.
+        const bool is_as_good = path->preference <= standby.preference ||
+                                (!peer_.is_discovered() && !path->preference.is_last_resort);
+        return path->role == Role::preferred && is_as_good && path->interface.is_up() &&
                (path->health.is_up() || path->health.state() == PathState::unproved);
     });
 }

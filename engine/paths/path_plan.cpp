@@ -21,12 +21,21 @@ bool can_pair(const Interface& interface, const Nid& remote) {
     return local && wire::same_subnet(*local, remote, 0);
 }
 
+selection::Preference preference_of(const Core& core, const Interface& interface, const Nid& remote) {
+    return selection::prefer(core.udsp, wire::from_abi(interface.info().nid), remote);
+}
+
 /// A peer from before multi-rail would take a second NID for a second host.
-const Interface* only_source_for(const Interfaces& interfaces, const Nid& remote) {
+const Interface* only_source_for(const Core& core, const Nid& remote) {
     for (const auto fits : {share_a_subnet, can_pair}) {
-        for (const auto& interface : interfaces) {
-            if (fits(*interface, remote)) return interface.get();
+        const Interface* best = nullptr;
+        for (const auto& interface : core.interfaces) {
+            if (fits(*interface, remote) && (best == nullptr || preference_of(core, *interface, remote) <
+                                                                    preference_of(core, *best, remote))) {
+                best = interface.get();
+            }
         }
+        if (best != nullptr) return best;
     }
     return nullptr;
 }
@@ -35,11 +44,11 @@ Role role_of(const Peer& peer, const Interface& interface, const Nid& remote) {
     const Interfaces& interfaces = peer.core.interfaces;
     if (!can_pair(interface, remote) || !peer.takes_requests_at(remote)) return Role::answers_only;
     if (!peer.is_multi_rail) {
-        return only_source_for(interfaces, remote) == &interface ? Role::preferred : Role::answers_only;
+        return only_source_for(peer.core, remote) == &interface ? Role::preferred : Role::answers_only;
     }
     if (share_a_subnet(interface, remote)) {
         // Until it has said so, the peer may not know multi-rail.
-        const bool may_show = peer.is_discovered() || only_source_for(interfaces, remote) == &interface;
+        const bool may_show = peer.is_discovered() || only_source_for(peer.core, remote) == &interface;
         return may_show ? Role::preferred : Role::standby;
     }
 
@@ -49,7 +58,9 @@ Role role_of(const Peer& peer, const Interface& interface, const Nid& remote) {
     });
     const bool remote_has_partner =
         std::ranges::any_of(interfaces, [&](const auto& other) { return share_a_subnet(*other, remote); });
-    if (local_has_partner && remote_has_partner) return Role::answers_only;
+    if (local_has_partner && remote_has_partner) {
+        return preference_of(peer.core, interface, remote).is_paired ? Role::standby : Role::answers_only;
+    }
     return local_has_partner || remote_has_partner ? Role::standby : Role::preferred;
 }
 
@@ -60,9 +71,7 @@ void plan_direct(const Peer& peer, std::vector<PlannedPath>& plan) {
             const Nid& remote = peer.nids[(interface->index() + shift) % peer.nids.size()].nid;
             const Role role = role_of(peer, *interface, remote);
             if (role == Role::answers_only) continue;
-            plan.push_back(
-                {interface.get(), remote, role,
-                 selection::prefer(peer.core.udsp, wire::from_abi(interface->info().nid), remote)});
+            plan.push_back({interface.get(), remote, role, preference_of(peer.core, *interface, remote)});
         }
     }
 }
@@ -77,7 +86,7 @@ void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
         const std::span<const Route> routes = core.routes.to(remote.net());
         if (routes.empty() || !peer.takes_requests_at(remote)) continue;
         const Route& oldest = *std::ranges::min_element(routes, {}, &Route::serial);
-        const Interface* const only_source = only_source_for(core.interfaces, oldest.gateway.nid);
+        const Interface* const only_source = only_source_for(core, oldest.gateway.nid);
         for (const Route& route : routes) {
             const Gateway* const gateway = core.routes.gateway_of(route);
             // A gateway closes the link on which it gets a message for another of its own NIDs.

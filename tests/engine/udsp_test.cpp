@@ -1,4 +1,5 @@
 // The selection policy at work, in simulated time.
+#include <cmath>
 #include <set>
 
 #include "tests/engine/scenario.hpp"
@@ -79,6 +80,50 @@ TEST(Udsp, APreferredPairIsAmongThePathsThatTheLimitLeaves) {
         const UdspConfig rule{.src = "198.18.1.1@tcp", .dst = std::string{"198.18."} + rail + ".2@tcp"};
         EXPECT_EQ((Steered{{rule}, slow_rails(10, true)}.busy_paths()), std::string{"1"} + rail);
     }
+}
+
+TEST(Udsp, RulesChooseTheOneSourceForAPeerWithoutMultiRail) {
+    Scenario sim{slow_rails(2, true)};
+    Host& a = sim.add_host({.config = {.udsp = {{.src = "198.18.1.1@tcp"}}}});
+    Host& b = sim.add_host({.config = {.multi_rail = false, .extensions = false}, .rails = {0}});
+    sim.acquaint(a, b);
+    EXPECT_EQ(a.port(0).sent(), 0_B);
+    EXPECT_GT(a.port(1).sent(), 1_MiB);
+}
+
+TEST(Udsp, EachServerIsReachedThroughItsOwnRouterWhileThatWorks) {
+    const Layout layout{.rails = {{.rate = 100_mbit, .net = {2, 0}}, {.rate = 100_mbit, .net = {2, 1}}}};
+    const auto end_on = [&](unsigned rail, std::vector<UdspConfig> rules = {}) {
+        const Net far = layout.rails[1 - rail].net;
+        return HostSpec{.config = {.routes = {route_to(far, layout, rail, 1), route_to(far, layout, rail, 2)},
+                                   .udsp = std::move(rules)},
+                        .rails = {rail}};
+    };
+    Scenario sim{layout};
+    Host& first = sim.add_router({.config = {.forwarding = true}});
+    Host& second = sim.add_router({.config = {.forwarding = true}});
+    // The second is named by its NID on the far side.
+    Host& client =
+        sim.add_host(end_on(0, {{.dst = "198.18.1.[0-98/2]@tcp1", .rte = first.id(0).to_string()},
+                                {.dst = "198.18.1.[1-99/2]@tcp1", .rte = second.id(1).to_string()}}));
+    Host& even = sim.add_host(end_on(1));
+    Host& odd = sim.add_host(end_on(1));
+    const auto share_of_first = [&](Host& server) {
+        const auto forwarded = [](const Host& router) { return router.status().router.bytes_forwarded; };
+        Flow flow{sim, client, server, 32_KiB, 8};
+        flow.run_for(1s);
+        const std::array before{forwarded(first), forwarded(second)};
+        flow.run_for(100ms);
+        const Bytes by_first = forwarded(first) - before[0];
+        return std::lround(100.0 * static_cast<double>(by_first.count()) /
+                           static_cast<double>((by_first + forwarded(second) - before[1]).count()));
+    };
+    EXPECT_EQ(share_of_first(even), 100);
+    EXPECT_EQ(share_of_first(odd), 0);
+    first.port(1).set_carrier(false);
+    EXPECT_EQ(share_of_first(even), 0);
+    first.port(1).set_carrier(true);
+    EXPECT_EQ(share_of_first(even), 100);
 }
 
 }  // namespace

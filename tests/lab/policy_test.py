@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import BUILD, NETWORKS, LabTest, Transfer, lab, received_on, wait_until
+from harness import BUILD, MIB, NETWORKS, LabTest, Transfer, lab, received_on, wait_until
 
 ONE_NET = 'net = [{name = "tcp", interfaces = ["rail0", "rail1"]}]\n'
 TWO_NETS = 'net = [{name = "tcp", interfaces = ["rail0"]}, {name = "tcp1", interfaces = ["rail1"]%s}]\n'
@@ -41,6 +41,15 @@ class Rules(LabTest):
 
     def test_a_fallback_net_is_the_last_resort_whatever_the_rules_say(self) -> None:
         self.expect_to_prefer(0, TWO_NETS % ", fallback = true", 'udsp = [{dst = "tcp1"}]')
+
+    def test_a_rule_joins_two_subnets_that_would_not_be_paired(self) -> None:
+        for host in "ab":
+            lab(f"patch {host} 1 0")
+            lab(f"exec {host} sysctl -qw net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.rp_filter=2")
+        rules = 'udsp = [{src = "198.18.0.1@tcp", dst = "198.18.1.2@tcp"}]'
+        transfer = Transfer(self, sender_node=("-c", self.write(ONE_NET + rules)))
+        wait_until(lambda: share_of(1, transfer.await_progress) > 0.99, "b's rail 1 takes it all")
+        self.assertGreater(transfer.finish_intact()["rails"][0]["bytes"], 7 * MIB)
 
 
 class Numa(LabTest):

@@ -76,6 +76,23 @@ class Routing(LabTest):
     def test_the_same_with_routers_that_know_no_extension(self) -> None:
         self.survive_faults("extensions = false\npeer_buffer_credits = 8")
 
+    def test_a_router_joins_an_ipv4_net_to_an_ipv6_one(self) -> None:
+        for host, number in ("b", 2), ("r1", 3):
+            lab(f"exec {host} ip address flush dev rail1")
+            lab(f"exec {host} sysctl -qw net.ipv6.conf.rail1.disable_ipv6=0")
+            lab(f"exec {host} ip address add 2001:2::{number}/64 dev rail1 nodad")
+        self.router("r1", tunables="large_nids = true")
+        client = self.write(
+            "net = [{name = 'tcp', interfaces = ['rail0'], tunables = {large_nids = true}}]\n"
+            "route = [{net = 'tcp1', gateway = '198.18.0.3@tcp'}]"
+        )
+        server = self.write(
+            "net = [{name = 'tcp1', interfaces = ['rail1']}]\nroute = [{net = 'tcp', gateway = '2001:2::3@tcp1'}]"
+        )
+        transfer = Transfer(self, "2001:2::2@tcp1", node=("-c", server), sender_node=("-c", client))
+        transfer.await_progress()
+        transfer.finish_intact()
+
     def test_a_stopped_destination_does_not_block_another(self) -> None:
         router = self.router("r1", "large_router_buffers = 2", "tx_buffer_size = 16384")
         server, client = self.end_on(1, "3"), self.end_on(0, "3")
