@@ -9,7 +9,7 @@ if(RAILYARD_SANITIZE)
   return()
 endif()
 
-add_executable(o2ib_guest_test driver.cpp kernel_peer.cpp kernel_test.cpp node_test.cpp)
+add_executable(o2ib_guest_test bond_test.cpp driver.cpp kernel_peer.cpp kernel_test.cpp node_test.cpp)
 target_link_libraries(o2ib_guest_test PRIVATE
   railyard_engine railyard_o2ib_protocol railyard_test_support PkgConfig::RDMA GTest::gtest_main ${CMAKE_DL_LIBS})
 target_compile_definitions(o2ib_guest_test PRIVATE RAILYARD_PLUGINS="${RAILYARD_PLUGIN_DIRECTORY}")

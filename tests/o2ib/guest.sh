@@ -56,7 +56,7 @@ stream() {
     done
 }
 
-programs() { "$build/tests/o2ib_guest_test"; }
+programs() { "$build/tests/o2ib_guest_test" --gtest_filter='-KernelBond.*'; }
 
 # shellcheck source=tests/o2ib/guest_bonds.sh
 source "$(dirname "$0")/guest_bonds.sh"

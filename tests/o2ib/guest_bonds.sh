@@ -79,15 +79,12 @@ refuses_its_mode() {
         refuses "mode balance-rr (0), which cannot carry RDMA" "$railyard" run --networks 'o2ib(spread)'
 }
 
-warns_without_dev_failover() {
-    printf '[[net]]\nname = "o2ib"\ninterfaces = ["abond"]\ntunables = { dev_failover = false }\n' >/tmp/a.toml
-    refuses "\`dev_failover\` is off" "$railyard" ping 198.18.100.2@o2ib --timeout 0.1 -c /tmp/a.toml
-}
-
 kernel_bond() {
     # Only with fail_over_mac does rdma_cm tell of a failover, so host a has just netlink's word for it.
-    rxelab bond a primary a0 && rxelab bond b primary b0 fail_over_mac active &&
-        refuses_its_mode && warns_without_dev_failover || return 1
+    rxelab bond a primary a0 && rxelab bond b primary b0 fail_over_mac active && refuses_its_mode &&
+        "$build/tests/o2ib_guest_test" --gtest_filter='KernelBond.*' &&
+        "$railyard" plugin check "$build/lib/railyard/railyard-bond-ib.so" --net o2ib --timeout 120 \
+            --interface abond --interface bbond --step put --step get --step deferred || return 1
     start_stream o2ib --networks='o2ib(abond)' --networks='o2ib(bbond)' &&
         loses_its_primary a && rxelab carrier b 0 down && uses b1
     finish_stream $? && grep -q 'the address has moved' /tmp/a.log || return 1
