@@ -37,6 +37,10 @@ constexpr std::array table{
     integer("priority_sl", -1, -1, 15, "The service level of a connection for priority messages"),
     integer("error_threshold", 100, 0, large,
             "Port errors in a second that make its paths suspect; 0 is off"),
+    integer("peer_timeout", 180, 0, large,
+            "A router drops what has waited this many seconds for a next hop; 0 is never"),
+    integer("peer_buffer_credits", 0, 0, large,
+            "Router buffers that one sending NID may hold; 0 is the node's setting"),
     integer("map_on_demand", 1, 0, large, "No effect: a descriptor always has one fragment"),
     integer("ib_mtu", 0, 0, 4096, "No effect: both ends take the path MTU from the route"),
     integer("fmr_pool_size", 512, 0, large, "No effect: memory windows are made as they are needed"),
@@ -45,8 +49,6 @@ constexpr std::array table{
     integer("ntx", 512, 0, large, "No effect: send buffers are made as they are needed"),
     integer("nscheds", 0, 0, large, "No effect: the node's loop polls the adapter"),
     integer("cksum", 0, 0, 1, "No effect: checksums are checked, but never sent"),
-    integer("peer_timeout", 180, 0, large, "No effect: it is for routers"),
-    integer("peer_buffer_credits", 0, 0, large, "No effect: it is for routers"),
 };
 
 consteval std::size_t at(std::string_view name) { return kit::index_of(table, name); }
@@ -116,9 +118,6 @@ void tune(ry_setting* values) {
 
     for (std::size_t index = at("map_on_demand"); index < table.size(); ++index) {
         if (values[index].is_set != 0) values[index].note = "has no effect in user space";
-    }
-    for (const std::size_t index : {at("peer_timeout"), at("peer_buffer_credits")}) {
-        if (values[index].is_set != 0) values[index].note = "has no effect: it is for routers";
     }
 }
 

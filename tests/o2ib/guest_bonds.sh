@@ -9,15 +9,15 @@ await() {
     done
 }
 
-# start_stream NET A_OPTION B_OPTION: an endless stream from host a to host b.
+# start_stream NET A_OPTION B_OPTION: an endless stream from host a to host b. It yields to the lab's commands.
 start_stream() {
     rm -f /tmp/{feed,sent,received} && mkfifo /tmp/feed && : >/tmp/b.log
-    timeout 300 "$railyard" recv "$3" >/tmp/received 2>/tmp/b.log &
+    nice timeout 300 "$railyard" recv "$3" >/tmp/received 2>/tmp/b.log &
     receiver=$!
     await grep -q 'listening on' /tmp/b.log || return 1
     cat /dev/urandom >/tmp/feed &
     feeder=$!
-    tee /tmp/sent </tmp/feed | timeout 300 "$railyard" send "198.18.100.2@$1" "$2" 2>/tmp/a.log &
+    tee /tmp/sent </tmp/feed | nice timeout 300 "$railyard" send "198.18.100.2@$1" "$2" 2>/tmp/a.log &
     sender=$!
     await_progress
 }
