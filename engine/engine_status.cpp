@@ -36,7 +36,7 @@ std::string why_idle(const Path& path) {
     if (path.is_blamed()) return fmt::format("it is {}: {}", describe(path.health.state()), path.failure);
     const auto& fit = path.peer->paths.candidates().paths;
     if (fit.empty() || fit.front()->rank >= path.rank)
-        return path.health.is_up() ? "" : "it has yet to be proved";
+        return path.health.is_up() ? "" : "this node tests a path only when it has work of its own for it";
     const Path& best = *fit.front();
     if (path.preference.is_last_resort != best.preference.is_last_resort) return "its net is a fallback";
     if (path.is_routed && !best.is_routed) return "it is routed, and a direct path is up";
@@ -57,6 +57,7 @@ PeerStatus snapshot(const Peer& peer) {
         status.paths.push_back({path->interface.name(), path->remote(), path->health.state(),
                                 path->meter.rate(), path->round_trip.value(), path->outstanding, path->sent,
                                 path->received, path->changes});
+        if (path->last_heard != long_ago) status.paths.back().last_heard = path->last_heard;
         status.paths.back().credit_limit = path->peer_credit_limit();
         status.paths.back().credits_in_use = path->peer_credits->in_use;
         status.paths.back().most_credits_in_use = path->peer_credits->most_in_use;
@@ -88,7 +89,7 @@ NodeStatus Engine::status() {
              totals.sent, totals.received, totals.credits.in_use,
              totals.credit_limit.value_or(core_.config.extensions ? interface->info().extended_credits
                                                                   : interface->info().credits),
-             totals.credits.most_in_use});
+             totals.credits.most_in_use, totals.messages_sent, totals.messages_received});
         std::ranges::move(interface->faults(core_.now), std::back_inserter(status.faults));
     }
     for (const Peer& peer : core_.peers.all()) {

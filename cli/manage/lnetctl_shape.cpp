@@ -13,8 +13,8 @@ Json::Object local_ni_shape(const Json& interface) {
     return {{"nid", interface["nid"]},
             {"status", interface["state"].text() == "up" ? "up" : "down"},
             {"interfaces", Json::Object{{"0", interface["name"]}}},
-            {"statistics", Json::Object{{"send_length", interface["sent_bytes"]},
-                                        {"recv_length", interface["received_bytes"]}}}};
+            {"statistics", Json::Object{{"send_count", interface["messages_sent"]},
+                                        {"recv_count", interface["messages_received"]}}}};
 }
 
 Json::Object peer_ni_shape(const Json& peer, const Json& nid) {

@@ -88,20 +88,20 @@ Report show_nets(Context& context) {
 Report show_peers(Context& context) {
     const Json peers = context.running().ask(
         "status", {{"peers", true}, {"nid", context.arguments().value("--nid")}})["peers"];
-    std::vector<Row> rows{{"peer", "exactly once", "paths up", "pending", "NIDs"}};
+    std::vector<Row> rows{{"peer", "exactly once", "bad paths", "pending", "NIDs"}};
     std::vector<Row> paths{{"path", "state", "rate", "round trip", "sent", "received", "credits in use"}};
     for (const Json& peer : peers.list()) {
         std::string nids;
         for (const Json& nid : peer["nids"].list()) nids += (nids.empty() ? "" : ",") + nid.text();
-        int up = 0;
+        int bad = 0;
         for (const Json& path : peer["paths"].list()) {
-            up += path["state"].text() == "up" ? 1 : 0;
+            bad += path["state"].text() == "suspect" || path["state"].text() == "down" ? 1 : 0;
             paths.push_back({path_cell(path), path["state"].text(), rate_cell(path["mbit_per_s"]),
                              time_cell(path["round_trip_us"].number() / 1e6), bytes_cell(path["sent_bytes"]),
                              bytes_cell(path["received_bytes"]), credits_cell(path["credits"])});
         }
         rows.push_back({peer_cell(peer), peer["exactly_once"].truth() ? "yes" : "no",
-                        fmt::format("{} of {}", up, peer["paths"].list().size()),
+                        fmt::format("{} of {}", bad, peer["paths"].list().size()),
                         cell(peer["pending_operations"]), nids});
     }
     const std::string details = wants_details(context) && paths.size() > 1 ? "\n" + show_table(paths) : "";

@@ -44,7 +44,7 @@ std::string picture_of(const Json& before, const Json& now, const Json::List& ra
     double total = 0;
     for (const Json& rail : rails) total += load_of(rail);
     std::vector<Row> rows{
-        {"rail", "NID", "state", "sending", "receiving", "paths up", "credits in use", "share"}};
+        {"rail", "NID", "state", "sending", "receiving", "bad paths", "credits in use", "share"}};
     for (const Json& rail : rails) {
         const double share = total > 0 ? load_of(rail) / total : 0;
         std::int64_t paths = 0;
@@ -52,13 +52,15 @@ std::string picture_of(const Json& before, const Json& now, const Json::List& ra
         rows.push_back(
             {rail["name"].text(), rail["nid"].text(), rail["state"].text(),
              rate_cell(rail["sent_mbit_per_s"]), rate_cell(rail["received_mbit_per_s"]),
-             fmt::format("{} of {}", rail["paths"]["up"].integer(), paths), credits_cell(rail["credits"]),
+             fmt::format("{} of {}", rail["paths"]["suspect"].integer() + rail["paths"]["down"].integer(),
+                         paths),
+             credits_cell(rail["credits"]),
              fmt::format("{:3.0f}% {}", 100 * share, std::string(std::size_t(share * bar_width), '#'))});
     }
     const auto since = [&](const char* key) {
         return now["counters"][key].integer() - before["counters"][key].integer();
     };
-    return fmt::format("{}: {} peers; in this interval {} messages sent, {} sent again, {} paths left\n{}",
+    return fmt::format("{}, peers: {}. In this interval {} messages sent, {} sent again, {} failovers\n{}",
                        peer_cell(now), now["peer_count"].integer(), since("messages_sent"),
                        since("copies_sent"), since("paths_blamed"), show_table(rows));
 }

@@ -1,8 +1,6 @@
 // `why`: a node's decisions and their evidence, in sentences.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "cli/context.hpp"
 #include "cli/manage/cells.hpp"
 #include "cli/manage/verbs.hpp"
@@ -13,18 +11,24 @@ namespace {
 
 std::string decision_for(const std::string& state) {
     if (state == "up") return "put to use";
-    if (state == "suspect") return "left";
+    if (state == "suspect") return "taken out of use";
     return state == "down" ? "given up and redialled" : "set aside";
 }
 
+std::string use_of(const Json& path) {
+    if (path["in_use"].truth()) return "is in use";
+    if (path["state"].text() == "unproved" && !path["heard_seconds_ago"].is_null())
+        return "carries only the peer's work, so the peer judges it";
+    return "is NOT in use: " + path["idle_because"].text();
+}
+
 std::string path_story(const Json& path) {
-    const std::string& idle = path["idle_because"].text();
-    std::string text =
-        fmt::format("  {} is {}\n", path_cell(path), idle.empty() ? "in use" : "NOT in use: " + idle);
-    text += fmt::format("    {}; {}, round trip {}; {} sent, {} received; credits in use: {}\n",
-                        path["state"].text(), rate_cell(path["mbit_per_s"]),
-                        time_cell(path["round_trip_us"].number() / 1e6), bytes_cell(path["sent_bytes"]),
-                        bytes_cell(path["received_bytes"]), credits_cell(path["credits"]));
+    const Json& heard = path["heard_seconds_ago"];
+    std::string text = fmt::format("  {} {}\n", path_cell(path), use_of(path));
+    text += fmt::format("    {}, {}; {}, round trip {}; credits in use: {}\n", path["state"].text(),
+                        heard.is_null() ? "never heard" : "last heard " + time_cell(heard.number()) + " ago",
+                        rate_cell(path["mbit_per_s"]), time_cell(path["round_trip_us"].number() / 1e6),
+                        credits_cell(path["credits"]));
     std::vector<Row> changes;
     for (const Json& change : path["changes"].list()) {
         changes.push_back(
@@ -35,13 +39,11 @@ std::string path_story(const Json& path) {
 }
 
 std::string peer_story(const Json& peer) {
-    const Json::List& paths = peer["paths"].list();
-    const auto used = std::ranges::count_if(paths, [](const Json& path) { return path["in_use"].truth(); });
-    std::string text = fmt::format("Peer {}: {} of {} paths in use, {} operations pending\n", peer_cell(peer),
-                                   used, paths.size(), peer["pending_operations"].integer());
+    std::string text = fmt::format("Peer {}, with {} operations pending\n", peer_cell(peer),
+                                   peer["pending_operations"].integer());
     if (!peer["trouble"].text().empty())
         text += fmt::format("  It cannot be reached: {}\n", peer["trouble"].text());
-    for (const Json& path : paths) text += path_story(path);
+    for (const Json& path : peer["paths"].list()) text += path_story(path);
     return text;
 }
 

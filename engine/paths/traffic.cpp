@@ -85,7 +85,9 @@ void Traffic::count_received(Path& path, Bytes payload) {
     ++counters_.messages_received;
     ++path.messages;
     path.received += payload;
-    totals_[path.interface.index()].received += payload;
+    Totals& totals = totals_[path.interface.index()];
+    totals.received += payload;
+    ++totals.messages_received;
 }
 
 void Traffic::fence(Transit& transit) {
@@ -204,6 +206,7 @@ void Traffic::hand_over(Transit& transit) {
     ++counters_.messages_sent;
     ++path.messages;
     path.sent += Bytes{transit.header.payload_length};
+    ++totals.messages_sent;
     totals.sent += Bytes{transit.header.payload_length};
     if (transit.kind != TransitKind::data) return;
 

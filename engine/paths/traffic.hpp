@@ -19,6 +19,8 @@ public:
         std::optional<std::uint32_t> credit_limit;  ///< That of the last message to take one.
         Bytes sent;
         Bytes received;
+        std::uint64_t messages_sent = 0;
+        std::uint64_t messages_received = 0;
     };
 
     explicit Traffic(Counters& counters) : counters_{counters} {}

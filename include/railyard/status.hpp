@@ -36,6 +36,8 @@ struct InterfaceStatus {
     std::uint32_t credits_in_use = 0;
     std::uint32_t credit_limit = 0;  ///< Zero if there is none.
     std::uint32_t most_credits_in_use = 0;
+    std::uint64_t messages_sent = 0;
+    std::uint64_t messages_received = 0;
 };
 
 struct PathChange {
@@ -57,6 +59,7 @@ struct PathStatus {
     std::vector<PathChange> changes{};  ///< The last few, oldest first.
     std::optional<Nid> gateway{};       ///< The next hop, if it is routed.
     std::string idle_because{};         ///< Why it gets no work now, for a person; empty if it may.
+    std::optional<TimePoint> last_heard{};
     // Of the next hop's NID, as in InterfaceStatus.
     std::uint32_t credits_in_use = 0;
     std::uint32_t credit_limit = 0;

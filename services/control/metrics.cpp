@@ -76,7 +76,7 @@ std::vector<NamedCounter> named_counters(const NodeStatus& status) {
             {"deferred", counters.deferred, "Requests of peers that waited for a buffer"},
             {"fences", counters.fences, "Times that a driver was told to let go of memory"},
             {"probes_sent", counters.probes_sent, "Probes of paths in doubt"},
-            {"paths_blamed", counters.paths_blamed, "Times that a path in use was left"}};
+            {"paths_blamed", counters.paths_blamed, "Times that a path was taken out of use"}};
 }
 
 std::vector<std::pair<const char*, BufferPoolStatus>> named_pools(const RouterStatus& router) {

@@ -73,7 +73,7 @@ class Managing(Operator):
 
         story = self.do("a", f"why {B}")
         self.assertIn("rail1 to 198.18.1.2@tcp is NOT in use", story)
-        self.assertRegex(story, r"\d\d:\d\d:\d\d\.\d{3}.* ago\) +left, because nothing was acknowledged for \d+ ms")
+        self.assertRegex(story, r"\d\d:\d\d:\d\d\.\d{3}.* ago\) +taken out of use, because nothing was acknowledged")
         shares = {rail["name"]: rail["sent_mbit_per_s"] for rail in self.json("a", "top")["interfaces"]}
         self.assertEqual((shares["rail0"] > 0, shares["rail1"] < 1), (True, True))
         transfer.finish_intact()
@@ -92,7 +92,7 @@ class Managing(Operator):
     def test_what_is_added_is_shown_exported_and_deleted(self) -> None:
         self.refused("a", "net show", "no node")
         self.node("a")
-        self.do("a", "set transaction_timeout 150")
+        self.do("a", "set transaction_timeout 30")
         start = self.do("a", "export")
         self.do("a", f"peer add --prim_nid {B} --nid 198.18.1.2@tcp")
         self.do("a", f"route add --net tcp7 --gateway {B} --hop 2 --priority 3")
@@ -112,7 +112,7 @@ class Managing(Operator):
         self.refused("a", "set discovry 0", "did you mean 'discovery'")
 
         for words in (f"peer del --prim_nid {B}", f"route del --net tcp7 --gateway {B}", "udsp del --idx 0",
-                      "set transaction_timeout 150"):
+                      "set transaction_timeout 30"):
             self.do("a", words)
         self.assertEqual(self.do("a", "export"), start)
 
