@@ -12,7 +12,7 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 
 # A room links only rooms that stand before it here.
-foreach(room wire platform softportals conf selection health engine importer plugins services cluster conformance cli)
+foreach(room wire platform softportals conf selection health engine importer plugins services cluster conformance drill cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${room}/CMakeLists.txt)
     add_subdirectory(${room})
   endif()

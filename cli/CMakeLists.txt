@@ -2,14 +2,14 @@ find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 
 add_executable(railyard
-  arguments.cpp cluster.cpp config_check.cpp config_convert.cpp console.cpp context.cpp facts.cpp file_io.cpp
+  arguments.cpp cluster.cpp config_check.cpp config_convert.cpp console.cpp context.cpp drill.cpp lab.cpp facts.cpp file_io.cpp
   input.cpp log.cpp main.cpp output.cpp ping.cpp plugin_check.cpp
   plugin_list.cpp progress.cpp run.cpp selftest.cpp supervise.cpp transfer.cpp values.cpp each_path.cpp systemd.cpp table.cpp
   doctor/doctor.cpp doctor/firewall.cpp doctor/host.cpp
   manage/act.cpp manage/cells.cpp manage/edit.cpp manage/lnetctl_shape.cpp manage/show.cpp manage/top.cpp
   manage/verbs.cpp manage/why.cpp)
 target_link_libraries(railyard PRIVATE
-  railyard_cluster railyard_conformance railyard_importer
+  railyard_cluster railyard_conformance railyard_drill railyard_importer
   railyard_services railyard_engine railyard_conf railyard_platform
   CLI11::CLI11 spdlog::spdlog Threads::Threads)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_VERSION="${PROJECT_VERSION}")

@@ -30,6 +30,7 @@ public:
         add_selftests();
         add_surveys();
         add_config();
+        add_drills();
         add_checks();
         add_verbs();
     }
@@ -211,6 +212,40 @@ private:
             ->required();
         add_command(group, "init", init_config, "Print a commented start from this host's interfaces");
         add_command(group, "reference", show_settings, "Print every setting, those of plugins too");
+    }
+
+    void add_drills() {
+        DrillArguments& drill = arguments_.drill;
+        const auto add_file = [&](CLI::App& command, const char* help) {
+            return command.add_option("FILE", drill.files, help)->type_name("")->required();
+        };
+        CLI::App& command =
+            add_node_command(app_, "drill", run_drill, "Rehearse failures, and judge the outcome");
+        add_file(command, "A drill; or a node's config, to find its single points of failure");
+        command.add_option("--report", drill.report, "Write an HTML report")->type_name("FILE");
+        command.add_option("--junit", drill.junit, "Write JUnit XML")->type_name("FILE");
+        command.add_option("--peer", arguments_.peer, "Use no lab, but this `railyard run --selftest`")
+            ->type_name("PEER");
+        add_value(command, "--rate", "RATE", "The most that each workload sends, such as 10mbit",
+                  [&drill](const std::string& text) { drill.rate = parse_rate(text, "--rate").value(); });
+        command.add_flag("--untimed", drill.untimed,
+                         "For a busy machine: wait for events, and judge no time or rate");
+
+        CLI::App& lab = add_group("lab", "Use the drills' lab from a script");
+        const auto add_words = [&](const char* name, Command function, const char* summary,
+                                   const char* kind) {
+            add_command(lab, name, function, summary)
+                .add_option(kind, drill.words)
+                ->type_name("")
+                ->required();
+        };
+        add_words("run", run_lab, "Run a command, after --, in a private and empty network", "COMMAND");
+        add_file(add_command(lab, "up", build_lab, "In there: build hosts and rails"), "A drill file")
+            ->expected(1)
+            ->allow_extra_args(false);
+        add_command(lab, "down", take_down_lab, "Remove them");
+        add_words("fail", break_lab, "Begin a fault, such as kind=blackhole rail=rail0", "SETTING");
+        add_words("mend", mend_lab, "End that fault", "SETTING");
     }
 
     void add_checks() {

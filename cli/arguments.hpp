@@ -26,6 +26,15 @@ struct NodeArguments {
     bool busy_poll = false;
 };
 
+struct DrillArguments {
+    std::vector<std::string> files;
+    std::string report;
+    std::string junit;
+    std::optional<Rate> rate;
+    bool untimed = false;
+    std::vector<std::string> words;  ///< Of `lab`.
+};
+
 struct Arguments {
     // Of a Verb, by the first name of each option.
     [[nodiscard]] bool has(const std::string& name) const { return given.contains(name); }
@@ -61,6 +70,7 @@ struct Arguments {
     cluster::Plan survey;
     std::uint32_t slow_below_percent = 70;
     conformance::Options check;
+    DrillArguments drill;
 };
 
 [[nodiscard]] Result<Arguments> parse_arguments(int count, const char* const* words);

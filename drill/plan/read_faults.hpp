@@ -1,0 +1,18 @@
+// The [[fault]] tables of a drill file.
+#pragma once
+
+#include "drill/plan/plan.hpp"
+#include "drill/plan/table.hpp"
+
+namespace railyard::drill {
+
+inline constexpr Duration max_length = 3600s;
+inline constexpr std::size_t max_faults = 1000;
+
+/// For a plan that has its topology. Throws Failure.
+[[nodiscard]] PlannedFault read_fault(const Table& table, const Plan& plan);
+
+/// Adds them all, with their repeats, to a plan that has its workloads too. Throws Failure.
+void read_faults(const Table& file, Plan& plan);
+
+}  // namespace railyard::drill

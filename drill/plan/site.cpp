@@ -1,0 +1,74 @@
+#include "drill/plan/site.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "conf/resolve.hpp"
+#include "drill/plan/mirror.hpp"
+#include "drill/plan/read_topology.hpp"
+#include "drill/plan/read_workloads.hpp"
+#include "importer/drivers.hpp"
+#include "importer/stand_ins.hpp"
+#include "platform/host_name.hpp"
+#include "platform/links.hpp"
+
+namespace railyard::drill {
+namespace {
+
+constexpr Duration site_outage = 1500ms;
+constexpr Duration site_rest = 1s;
+constexpr Duration site_patience = 3s;
+
+std::vector<Suspect> real_suspects(const conf::Resolved& site, Plan& plan) {
+    std::vector<Suspect> suspects;
+    for (std::size_t rail = 0; rail < plan.topology.rails.size(); ++rail) {
+        suspects.push_back(
+            {"interface " + plan.topology.rails[rail].name, {.kind = Damage::drop, .part = {0, rail}}});
+    }
+    for (const conf::Route& route : site.routes) {
+        const std::string name = "gateway " + route.gateway.nid.to_string(site.net_types);
+        if (std::ranges::count(suspects, name, &Suspect::name) != 0) continue;
+        suspects.push_back({name, {.kind = Damage::drop, .part = {.host = 0}, .peer = route.gateway.nid}});
+    }
+    if (!site.entries.empty())
+        plan.notes.emplace_back("A bond is failed as a whole. Drill without --peer to fail each slave.");
+    return suspects;
+}
+
+}  // namespace
+
+Plan plan_site(const Config& config, const std::string& file, const std::string& peer) {
+    const importer::Drivers drivers = importer::Drivers::load();
+    importer::StandIns names;  // A lab needs only to tell host names apart.
+    const auto resolved =
+        conf::resolve(config, drivers.tables, peer.empty() ? names.lookup() : platform::addresses_of,
+                      platform::own_addresses());
+    if (!resolved) throw Failure{names.restore(resolved.error())};
+    const conf::Resolved& site = *resolved;
+
+    Plan plan{.title = "Single points of failure in " + file,
+              .about = "Each interface, slave and gateway fails in turn, and traffic must go on without it.",
+              .real_peer = peer,
+              .length = site_rest,
+              .patience = site_patience};
+    if (plan.is_real()) {
+        plan.topology = real_topology(config);
+        plan.workloads = {gentle_echo()};
+    }
+    for (Suspect& suspect : plan.is_real() ? real_suspects(site, plan) : mirror(config, site, names, plan)) {
+        suspect.fault.at = plan.length;
+        suspect.fault.lasts = site_outage;
+        plan.faults.push_back(suspect.fault);
+        const Duration repaired = plan.length + site_outage;
+        plan.expectations.push_back({.measure = Measure::survival,
+                                     .after = plan.length,
+                                     .before = repaired,
+                                     .workloads = plan.sure_workloads(),
+                                     .words = suspect.name});
+        plan.length = repaired + site_rest;
+    }
+    return plan;
+}
+
+}  // namespace railyard::drill
