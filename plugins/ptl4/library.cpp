@@ -152,10 +152,11 @@ Library::Library(std::uint32_t adapter, std::uint32_t pid, const Settings& setti
 void Library::open_portal(std::uint32_t index, unsigned options, Queue queue) {
     ptl_pt_index_t got = 0;
     const int result = PtlPTAlloc(handle(), options, handle(queue), index, &got);
-    if (result == PTL_PT_IN_USE) {
-        throw Failure{{Errc::address_in_use,
-                       fmt::format("this process uses portal {} of the adapter already", index),
-                       "with this Portals library, give each adapter to one net of one node in a process"}};
+    if (result == PTL_PT_IN_USE || result == PTL_NO_SPACE) {  // One library gives the latter for the former.
+        throw Failure{
+            {Errc::address_in_use, fmt::format("this process uses portal {} of the adapter already", index),
+             "give each adapter to one net of one node. If an earlier node stopped while a peer did not "
+             "answer, the library still holds the adapter: restart the process"}};
     }
     require(result, "PtlPTAlloc");
 }

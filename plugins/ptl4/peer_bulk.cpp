@@ -7,6 +7,8 @@ namespace {
 
 using Stage = Transfer::Stage;
 
+/// An entry can stay in use after its event, until the library has heard from the peer.
+constexpr Duration first_release_wait = 1ms;
 constexpr Duration release_interval = 100ms;
 
 }  // namespace
@@ -61,7 +63,8 @@ void Peer::handle(Transfer& transfer, const Event& event) {
     if (event.kind == in_use) {
         transfer.stage = Stage::in_use;
         commons_.in_use.push_back(transfer);
-        commons_.next_tick = std::min(commons_.next_tick, context_.now + release_interval);
+        const Duration wait = transfer.work != nullptr ? first_release_wait : release_interval;
+        commons_.next_tick = std::min(commons_.next_tick, context_.now + wait);
     } else if (transfer.stage == Stage::in_use) {
         release(transfer);
     } else if (transfer.stage == Stage::moving) {

@@ -16,7 +16,8 @@ namespace {
 
 /// The standard has no way to end one thread's wait, so this is how long a stop takes.
 constexpr ptl_time_t wait_ms = 10;
-constexpr Duration settling_time = 200ms;
+constexpr ptl_time_t stillness_ms = 50;
+constexpr Duration settling_time = 500ms;
 constexpr Duration longest_stop = 2s;
 /// Beyond this they stay with the library, whose flow control then holds the peers back.
 constexpr std::size_t most_waiting_events = 4096;
@@ -104,15 +105,15 @@ private:
         if (events_.size() == 1) news_.raise();
     }
 
-    /// Another library may wait in PtlNIFini for a peer that is gone, busily and for ever. So an interface
-    /// with operations under way is left open, with its memory, until the process ends.
+    /// Another library may wait in PtlNIFini, busily and for ever, for any exchange that is not over at both
+    /// ends, and may move data only inside our calls. So it runs on until all is still. With operations left
+    /// even then, the interface stays open, with its memory, until the process ends.
     void close() {
         const auto now = std::chrono::steady_clock::now;
-        const auto may_close = [&] { return is_software_provider() || library_->is_quiet(); };
-        for (const TimePoint end = now() + settling_time; !may_close() && now() < end;) {
-            std::ignore = library_->await_event(wait_ms);
+        for (const TimePoint end = now() + settling_time; !is_software_provider() && now() < end;) {
+            if (!library_->await_event(stillness_ms) && library_->is_quiet()) break;
         }
-        if (!may_close()) std::ignore = library_.release();
+        if (!is_software_provider() && !library_->is_quiet()) std::ignore = library_.release();
         library_.reset();
     }
 

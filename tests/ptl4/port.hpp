@@ -85,6 +85,16 @@ public:
         throw std::runtime_error{"no Portals event came"};
     }
 
+    /// Lets exchanges end whose events have come. Some libraries hold their entries, and PtlNIFini, till
+    /// then.
+    void settle(const Port& other) const {
+        ptl_event_t event{};
+        unsigned which = 0;
+        for (int round = 0; round < 5; ++round) {
+            for (const Port* port : {this, &other}) PtlEQPoll(&port->idle_, 1, 1, &event, &which);
+        }
+    }
+
     ptl_handle_ni_t ni{};
     ptl_handle_eq_t eq{};
     ptl_process_t id{};

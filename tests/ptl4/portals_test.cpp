@@ -29,6 +29,12 @@ constexpr ptl_interface_t second_adapter = 1;  // The standard gives a process o
 constexpr ptl_pt_index_t portal = 3;
 
 struct Portals : testing::Test {
+    void TearDown() override { a.settle(b); }
+    void unlink(ptl_handle_me_t me) const {
+        a.settle(b);
+        must(PtlMEUnlink(me));
+    }
+
     /// Gives the ACK.
     ptl_event_t put(std::string text, ptl_match_bits_t bits = 0, ptl_size_t offset = 0) {
         const ptl_handle_md_t md = a.bind(text.data(), text.size());
@@ -56,9 +62,9 @@ TEST_F(Portals, APutLandsAtItsOffsetAndBothEndsHearOfIt) {
     ptl_me_t terms = entry(PTL_ME_OP_PUT);
     terms.options &= ~static_cast<unsigned>(PTL_ME_EVENT_LINK_DISABLE);
     b.append(portal, terms);
-    EXPECT_EQ(b.next().type, PTL_EVENT_LINK);
+    EXPECT_EQ(b.next(&a).type, PTL_EVENT_LINK);
 
-    const ptl_event_t ack = put("abc", 0, 2), arrival = b.next();
+    const ptl_event_t ack = put("abc", 0, 2), arrival = b.next(&a);
     EXPECT_EQ(memory, "..abc.....");
     EXPECT_EQ(std::tuple(ack.ni_fail_type, ack.mlength, ack.user_ptr), std::tuple(PTL_NI_OK, 3, this));
     EXPECT_EQ(std::tuple(arrival.type, arrival.mlength, arrival.hdr_data, arrival.start, arrival.user_ptr),
@@ -71,15 +77,15 @@ TEST_F(Portals, WhatIsTooLongIsCutUnlessTheEntryForbidsThat) {
     b.open(portal);
     const ptl_handle_me_t strict = b.append(portal, entry(PTL_ME_OP_PUT | PTL_ME_NO_TRUNCATE));
     EXPECT_EQ(put("abcd", 0, 8).ni_fail_type, PTL_NI_DROPPED);
-    must(PtlMEUnlink(strict));
+    unlink(strict);
 
     b.append(portal, entry(PTL_ME_OP_PUT | PTL_ME_OP_GET));
     EXPECT_EQ(put(std::string(100'000, 'x'), 0, 8).mlength, 2U);
-    EXPECT_EQ(b.next().rlength, 100'000U);
+    EXPECT_EQ(b.next(&a).rlength, 100'000U);
     std::string got = "-----";
     EXPECT_EQ(get(got, 7).mlength, 3U);
     EXPECT_EQ(got, ".xx--");
-    EXPECT_EQ(b.next().type, PTL_EVENT_GET);
+    EXPECT_EQ(b.next(&a).type, PTL_EVENT_GET);
 }
 
 TEST_F(Portals, AnEntryAdmitsOnlyItsBitsItsInitiatorAndItsOperation) {
@@ -98,7 +104,7 @@ TEST_F(Portals, AnEntryAdmitsOnlyItsBitsItsInitiatorAndItsOperation) {
     EXPECT_EQ(put("b", 0x30).ni_fail_type, PTL_NI_DROPPED);
     EXPECT_EQ(put("c", 0x20).ni_fail_type, PTL_NI_DROPPED);
     EXPECT_EQ(put("d", 0).ni_fail_type, PTL_NI_OP_VIOLATION);
-    must(PtlMEUnlink(by_bits));
+    unlink(by_bits);
     EXPECT_EQ(put("e", 0x10).ni_fail_type, PTL_NI_DROPPED);
     EXPECT_EQ(memory, "a.........");
 }
@@ -113,13 +119,13 @@ TEST_F(Portals, AManagedEntryFillsUpAndThenFlowControlClosesThePortal) {
     EXPECT_EQ(memory, "abcdefgh..");
     for (const auto kind :
          {PTL_EVENT_PUT, PTL_EVENT_PUT, PTL_EVENT_PUT, PTL_EVENT_AUTO_UNLINK, PTL_EVENT_PT_DISABLED}) {
-        EXPECT_EQ(b.next().type, kind);
+        EXPECT_EQ(b.next(&a).type, kind);
     }
     b.append(portal, terms);
     EXPECT_EQ(put("j").ni_fail_type, PTL_NI_PT_DISABLED);
     must(PtlPTEnable(b.ni, portal));
     EXPECT_EQ(put("k").ni_fail_type, PTL_NI_OK);
-    EXPECT_EQ(b.next().start, memory.data());
+    EXPECT_EQ(b.next(&a).start, memory.data());
 }
 
 TEST_F(Portals, AnEntryForOneUseUnlinksItself) {
@@ -127,8 +133,8 @@ TEST_F(Portals, AnEntryForOneUseUnlinksItself) {
     b.append(portal, entry(PTL_ME_OP_PUT | PTL_ME_USE_ONCE));
     EXPECT_EQ(put("a").ni_fail_type, PTL_NI_OK);
     EXPECT_EQ(put("b").ni_fail_type, PTL_NI_DROPPED);
-    EXPECT_EQ(b.next().type, PTL_EVENT_PUT);
-    EXPECT_EQ(b.next().type, PTL_EVENT_AUTO_UNLINK);
+    EXPECT_EQ(b.next(&a).type, PTL_EVENT_PUT);
+    EXPECT_EQ(b.next(&a).type, PTL_EVENT_AUTO_UNLINK);
 }
 
 TEST_F(Portals, ScatteredMemoryIsOneRangeAtBothEnds) {
@@ -163,7 +169,7 @@ TEST_F(Portals, AFullQueueClosesAPortalWithFlowControlAndOtherwiseLosesEvents) {
         }
         EXPECT_LT(told, 40);
         EXPECT_EQ(std::pair(taken, losses), options == 0 ? std::pair(40, 1) : std::pair(told, 0));
-        must(PtlMEUnlink(me));
+        unlink(me);
         must(PtlPTFree(b.ni, portal));
     }
 }
