@@ -2,11 +2,14 @@
 
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <netinet/in.h>
+#include <netpacket/packet.h>
 #include <portals4_soft.h>
 
-#include <map>
+#include <array>
 #include <memory>
+#include <set>
 
 namespace railyard::softportals {
 
@@ -15,20 +18,33 @@ std::optional<Adapter> find_adapter(ptl_interface_t number) {
     if (::getifaddrs(&first) != 0) return std::nullopt;
     const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, ::freeifaddrs};
 
-    std::map<std::string, ptl_nid_t> cards;
-    std::map<std::string, ptl_nid_t> loopbacks;
+    std::set<std::string> cards;
+    std::set<std::string> loopbacks;
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-        if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET) continue;
-        const std::string name = entry->ifa_name;
-        if (name.find(':') != std::string::npos) continue;  // An alias.
-        const ptl_nid_t nid = ntohl(reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr.s_addr);
-        if (number == PTL_SOFT_ADAPTER_OF(::if_nametoindex(entry->ifa_name))) return Adapter{name, nid};
-        ((entry->ifa_flags & IFF_LOOPBACK) != 0 ? loopbacks : cards).emplace(name, nid);
+        if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_PACKET) continue;
+        const auto& link = *reinterpret_cast<const sockaddr_ll*>(entry->ifa_addr);
+        if (link.sll_hatype == ARPHRD_ETHER || link.sll_hatype == ARPHRD_INFINIBAND)
+            cards.emplace(entry->ifa_name);
+        if (link.sll_hatype == ARPHRD_LOOPBACK) loopbacks.emplace(entry->ifa_name);
     }
     const auto& numbered = cards.empty() ? loopbacks : cards;
-    if (number >= numbered.size()) return std::nullopt;
-    const auto& [name, nid] = *std::next(numbered.begin(), number);
-    return Adapter{name, nid};
+    Adapter adapter;
+    if (number < numbered.size()) {
+        adapter.device = *std::next(numbered.begin(), number);
+    } else if (std::array<char, IF_NAMESIZE> name{};
+               number > PTL_SOFT_ADAPTER_OF(0) &&
+               ::if_indextoname(number - PTL_SOFT_ADAPTER_OF(0), name.data()) != nullptr) {
+        adapter.device = name.data();
+    } else {
+        return std::nullopt;
+    }
+    for (const ifaddrs* entry = first; entry != nullptr && adapter.nid == 0; entry = entry->ifa_next) {
+        if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET ||
+            entry->ifa_name != adapter.device)
+            continue;
+        adapter.nid = ntohl(reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr.s_addr);
+    }
+    return adapter;
 }
 
 }  // namespace railyard::softportals

@@ -10,7 +10,7 @@ namespace railyard::softportals {
 
 struct Adapter {
     std::string device;
-    ptl_nid_t nid = 0;
+    ptl_nid_t nid = 0;  ///< Its first IPv4 address, or 0.
 };
 
 [[nodiscard]] std::optional<Adapter> find_adapter(ptl_interface_t number);

@@ -52,7 +52,7 @@ int PtlNIInit(ptl_interface_t adapter, unsigned int options, ptl_pid_t pid,
               const ptl_ni_limits_t* /*desired*/, ptl_ni_limits_t* actual, ptl_handle_ni_t* ni) {
     if (initialisations <= 0) return PTL_NO_INIT;
     const std::optional<Adapter> found = find_adapter(adapter);
-    if (!found || options != (PTL_NI_MATCHING | PTL_NI_PHYSICAL) ||
+    if (!found || found->nid == 0 || options != (PTL_NI_MATCHING | PTL_NI_PHYSICAL) ||
         (pid >= PTL_PID_MAX && pid != PTL_PID_ANY)) {
         return PTL_ARG_INVALID;
     }

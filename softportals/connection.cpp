@@ -254,6 +254,9 @@ ptl_soft_facts_t Connection::facts() const {
         const std::chrono::milliseconds unheard{std::min(info.tcpi_last_ack_recv, info.tcpi_last_data_recv)};
         silence = unconfirmed == 0 || reader_is_slow ? 0ns : std::min<Duration>(silence, unheard);
     }
+    if (payload_left_ > 0 && incoming_.holds_others_up) {
+        silence = std::max<Duration>(silence, std::chrono::milliseconds{info.tcpi_last_data_recv});
+    }
     return {info.tcpi_bytes_acked + info.tcpi_bytes_received, static_cast<std::uint64_t>(silence.count())};
 }
 

@@ -67,6 +67,7 @@ struct Job {
     std::uint64_t offset = 0;  ///< Within `memory`.
     void* user_ptr = nullptr;
     bool wants_ack = false;
+    bool holds_others_up = false;  ///< Its entry is one that many initiators fill.
 };
 
 /// The side of an interface that gives jobs their meaning. None of these calls back.

@@ -142,6 +142,7 @@ void Interface::match(Job& job) {
 
     job.key = entry.key;
     job.memory = &entry.memory;
+    job.holds_others_up = has(entry, PTL_ME_MANAGE_LOCAL);
     ++entry.memory.users;
     job.offset = job.answer.offset = offset_in(entry, job.request);
     job.answer.length = std::min(job.request.length, room_from(entry, job.offset));

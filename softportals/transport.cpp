@@ -85,6 +85,7 @@ Connection* Transport::find(ptl_process_t peer, std::size_t place) const {
 // ---- New connections ----
 
 int Transport::dial(ptl_process_t peer, std::uint32_t lane) {
+    free_closed();  // On a silent rail nothing else would.
     if (connections_.size() >= most_connections) return EMFILE;
     platform::Descriptor socket = open_socket();
     if (!socket) return errno;
@@ -161,6 +162,10 @@ void Transport::progress() {
         }
     }
     give_up_on_silence();
+    free_closed();
+}
+
+void Transport::free_closed() {
     if (std::exchange(has_closed_, false)) {
         connections_.remove_if([](const Connection& one) { return one.role() == Connection::Role::closed; });
     }

@@ -51,6 +51,7 @@ private:
     void settle(Connection& connection, int error);
     void close(Connection& connection, bool resets);
     void give_up_on_silence();
+    void free_closed();
 
     Jobs& jobs_;
     std::string device_;

@@ -97,6 +97,9 @@ public:
     /// From now on the transfer leaves the user's memory alone. It goes on, and must still be released.
     virtual void reclaim(SlotKey transfer) = 0;
 
+    /// The destructor is to wait for nothing.
+    virtual void hurry() {}
+
     /// Ends all operations with a peer, which the peer notices. False if the library cannot.
     virtual bool abort(PortalsId peer) = 0;
     /// False if the library does not know them.

@@ -38,7 +38,7 @@ std::uint32_t checksum_of(std::span<const std::uint8_t> bytes) {
 }
 
 bool is_consistent(const Message& message) {
-    if (message.type == Type::nak) return message.reason <= Reason::dial_only;
+    if (message.is_refusal()) return message.reason <= Reason::dial_only;
     if (message.depth == 0 || message.source_session == 0) return false;
     if (!message.has_lnet_header()) return true;
     if (!wire::is_well_formed(message.lnet)) return false;
@@ -74,7 +74,7 @@ std::uint32_t encode(const Message& message, const ry_buffer& payload, bool with
     store(out + 72, message.cookie);
     if (message.has_lnet_header())
         wire::encode_header(message.lnet, wire::HeaderForm::large, out + header_size);
-    wire::gather(payload, out + payload_offset);
+    if (payload.length > 0) wire::gather(payload, out + payload_offset);
     std::memset(out + used, 0, size - used);
     store(out + checksum_offset, with_checksum ? checksum_of({out, size}) : 0);
     return size;
@@ -84,7 +84,8 @@ std::variant<Message, Flaw> decode(std::span<const std::uint8_t> bytes) {
     const std::uint8_t* in = bytes.data();
     if (bytes.size() < header_size || load<std::uint32_t>(in) != magic || in[4] != version)
         return Flaw::malformed;
-    if ((in[6] & checksum_flag) != 0 && load<std::uint32_t>(in + checksum_offset) != checksum_of(bytes)) {
+    if (load<std::uint32_t>(in + checksum_offset) !=
+        ((in[6] & checksum_flag) != 0 ? checksum_of(bytes) : 0)) {
         return Flaw::checksum;
     }
     Message message{

@@ -29,6 +29,8 @@ inline constexpr std::size_t type_count = 6;
 enum class Reason : std::uint8_t { unwanted, empty, stale, wrong_address, dial_only };
 
 struct Message {
+    /// A NAK that is about a session, and belongs to none.
+    [[nodiscard]] bool is_refusal() const { return type == Type::nak && reason >= Reason::stale; }
     [[nodiscard]] bool has_lnet_header() const {
         return type == Type::immediate || type == Type::put || type == Type::get;
     }

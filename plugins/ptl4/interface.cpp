@@ -41,7 +41,7 @@ void Interface::follow_device() {
 }
 
 void Interface::close(const char* cause) {
-    if (rail_) rail_->drop_all({RY_SIDE_LOCAL, cause});
+    if (rail_) rail_->abandon({RY_SIDE_LOCAL, cause});
     rail_.reset();
 }
 

@@ -293,6 +293,8 @@ std::optional<Event> Library::translate(int result, const ptl_event_t& event) {
             out.kind = subject == Subject::buffer ? arrived : reached;
             out.peer = {event.initiator.phys.nid, event.initiator.phys.pid};
             out.start = static_cast<const std::uint8_t*>(event.start);
+            // Or the bytes before it, which may be an earlier transfer's, would pass for data.
+            if (out.kind == reached && event.remote_offset != 0) out.verdict = Verdict::refused;
             break;
         default: out.kind = broken;  // Nothing that we ask for gives any other.
     }

@@ -102,9 +102,10 @@ bool Peer::query(ry_link_facts& facts) const {
     if (state_ == State::idle) return false;
     if (commons_.adapter->query(id_, facts)) return true;
     facts.moved_bytes = moved_bytes_;
-    if (state_ == State::greeting || outgoing_count_ > 0) {
-        facts.silent_ns = static_cast<std::uint64_t>((context_.now - last_sign_).count());
-    }
+    // The standard API cannot tell a silent host from a slow process. In a session, a reset would call back
+    // nothing and only add copies, so it is left to the library to give a peer up.
+    if (state_ == State::greeting)
+        facts.silent_ns = static_cast<std::uint64_t>((context_.now - since_).count());
     return true;
 }
 

@@ -101,7 +101,7 @@ private:
     bool has_hello_out_ = false;
     std::optional<Refusal> owed_refusal_;
     TimePoint since_;
-    TimePoint last_sign_;  ///< Of life, or the start of the wait for one.
+    TimePoint last_sign_;  ///< Of life.
     std::uint64_t moved_bytes_ = 0;
     TimePoint retry_at_;
     Duration delay_{};

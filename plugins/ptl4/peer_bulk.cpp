@@ -76,9 +76,9 @@ void Peer::handle(Transfer& transfer, const Event& event) {
         drop(Fault{RY_SIDE_LOCAL, "Portals refused a buffer"}, Farewell::yes);
     } else if (transfer.stage == Stage::announced && event.kind == reached) {
         const ry_outcome success = transfer.is_source() ? RY_DONE : RY_FETCHED;
-        // The memory is exactly the buffer, so a peer that chose an offset of its own spoils only its data.
-        conclude(transfer, event.verdict == Verdict::done ? success : RY_MAY_HAVE_ARRIVED,
-                 std::min(event.length, transfer.length));
+        const bool is_done = event.verdict == Verdict::done;
+        conclude(transfer, is_done ? success : RY_MAY_HAVE_ARRIVED,
+                 is_done ? std::min(event.length, transfer.length) : 0);
     }
 }
 

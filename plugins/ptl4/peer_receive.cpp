@@ -14,7 +14,7 @@ constexpr std::uint32_t most_unanswered_urgent = 64;
 void Peer::receive(const Message& message) {
     wake();
     ++context_.tally.of(message.type).received;
-    if (message.type == Type::nak && message.reason >= Reason::stale) return take_refusal(message);
+    if (message.is_refusal()) return take_refusal(message);
     if (!accept(message)) return;
     last_sign_ = context_.now;
     if (!credits_.take_grant(message.grant)) {

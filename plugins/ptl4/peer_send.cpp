@@ -100,7 +100,7 @@ void Peer::start(platform::List<Work>& queue) {
 
 /// Fills in the rest of the header. A refusal brings its own sessions, and so takes no grant along.
 Outgoing& Peer::post(Message message, const ry_buffer& payload) {
-    const bool is_refusal = message.type == Type::nak && message.reason >= Reason::stale;
+    const bool is_refusal = message.is_refusal();
     if (!is_refusal) {
         message.source_session = own_session_;
         message.destination_session = their_session_;
@@ -119,7 +119,7 @@ Outgoing& Peer::post(Message message, const ry_buffer& payload) {
     outgoing.size = encode(message, payload, context_.settings.has_checksum,
                            commons_.adapter->library().message_buffer(outgoing.key));
     outgoing_.push_back(outgoing);
-    if (outgoing_count_++ == 0 && state_ == State::ready) last_sign_ = context_.now;
+    ++outgoing_count_;
     ++context_.tally.of(message.type).sent;
     transmit(outgoing);
     return outgoing;
@@ -136,7 +136,6 @@ void Peer::handle(Outgoing& outgoing, const Event& event) {
     const Verdict verdict = outgoing.ending.verdict;
     if (state_ == State::idle || outgoing.session != own_session_) return free(outgoing);
     if (verdict == Verdict::flow_stopped) {
-        last_sign_ = context_.now;
         if (stopped_.empty()) wait(first_flow_wait, longest_flow_wait);
         return stopped_.push_back(outgoing);
     }

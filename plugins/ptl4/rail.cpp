@@ -79,7 +79,8 @@ void Rail::reset(const ry_process& process) {
         peer->drop(std::nullopt, is_told ? Peer::Farewell::no : Peer::Farewell::yes);
 }
 
-void Rail::drop_all(const Fault& fault) {
+void Rail::abandon(const Fault& fault) {
+    commons_.adapter->hurry();
     for (auto& [number, peer] : peers_) {
         commons_.adapter->abort(peer.id());
         peer.drop(fault, Peer::Farewell::no);

@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
+#include "plugins/kit/watch.hpp"
 #include "plugins/ptl4/peer.hpp"
-#include "plugins/ptl4/watch.hpp"
 
 namespace railyard::ptl4 {
 
@@ -18,7 +18,8 @@ public:
     [[nodiscard]] bool recv(SlotKey token, ry_msg* msg);
     [[nodiscard]] Peer* find(const ry_process& process);
     void reset(const ry_process& process);
-    void drop_all(const Fault& fault);
+    /// Ends every session, before the rail is destroyed in mid-run.
+    void abandon(const Fault& fault);
 
     bool poll();
     [[nodiscard]] TimePoint next_poll() const;

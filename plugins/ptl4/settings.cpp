@@ -17,7 +17,7 @@ constexpr std::array table{
     kit::boolean("checksum", false, "Send a CRC-32 with each message; bulk data has none"),
     kit::text("bulk", "direct", "direct|staged",
               "Whether the library gets the user's memory, or only copies of it, by the standard API alone"),
-    kit::integer("nscheds", 2, 1, 64, "Threads that call the library when bulk is staged"),
+    kit::integer("nscheds", 2, 1, 64, "Threads that make the peers' Portals calls, when bulk is staged"),
     kit::integer("portals_pid", 9, 1, 4094, "The Portals pid of PID 12345, on the whole net"),
     kit::integer("receive_buffers", 32, 1, 256, "Buffers of 64 KiB for the messages of all peers"),
 };
@@ -53,11 +53,7 @@ void tune(ry_setting* values, bool can_be_direct) {
         values[at("bulk")].note = "this Portals library cannot give memory back in mid-transfer";
     }
     ry_setting& threads = values[at("nscheds")];
-    if (stages(values)) {
-        kit::at_least(threads, 2, "one thread waits for events, so another must submit");
-    } else if (threads.is_set != 0) {
-        threads.note = "has no effect unless `bulk` is staged";
-    }
+    if (!stages(values) && threads.is_set != 0) threads.note = "has no effect unless `bulk` is staged";
 }
 
 }  // namespace railyard::ptl4

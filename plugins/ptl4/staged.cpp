@@ -26,18 +26,20 @@ constexpr std::size_t most_waiting_events = 4096;
 class Crew {
 public:
     Crew(std::unique_ptr<Library> library, unsigned submitters)
-        : library_{std::move(library)}, calls_(submitters) {}
+        : library_{std::move(library)}, calls_(submitters + 1) {}
 
     // ---- For the loop ----
 
     [[nodiscard]] Library& library() { return *library_; }
     [[nodiscard]] int descriptor() const { return news_.descriptor(); }
 
-    /// A peer's calls go to one thread, which keeps those on a transfer in order.
+    /// A peer's calls go to one thread, which keeps those on a transfer in order. The receive buffers are
+    /// everybody's, and have a thread that no peer can block.
     void submit(const Call& call) {
+        const bool is_common = call.kind == Call::Kind::post_buffer || call.kind == Call::Kind::enable;
         {
             const std::lock_guard lock{mutex_};
-            calls_[(call.peer.nid + call.peer.pid) % calls_.size()].push_back(call);
+            calls_[is_common ? 0 : 1 + (call.peer.nid + call.peer.pid) % (calls_.size() - 1)].push_back(call);
         }
         change_.notify_all();
     }
@@ -84,7 +86,7 @@ private:
             {
                 std::unique_lock lock{mutex_};
                 change_.wait(lock, [&] { return is_stopping_ || !waiting.empty(); });
-                if (is_stopping_) return;
+                if (waiting.empty()) return;
                 calls.swap(waiting);
             }
             for (const Call& call : calls) {
@@ -130,10 +132,10 @@ private:
 class Staged final : public Adapter {
 public:
     Staged(std::unique_ptr<Library> library, unsigned threads)
-        : crew_{std::make_shared<Crew>(std::move(library), threads - 1)}, thread_{&Crew::run, crew_} {}
+        : crew_{std::make_shared<Crew>(std::move(library), threads)}, thread_{&Crew::run, crew_} {}
     Staged(const Staged&) = delete;
     Staged& operator=(const Staged&) = delete;
-    ~Staged() override { crew_->stop(longest_stop) ? thread_.join() : thread_.detach(); }
+    ~Staged() override { crew_->stop(patience_) ? thread_.join() : thread_.detach(); }
 
     Library& library() override { return crew_->library(); }
     void start(const Call& call) override { crew_->submit(call); }
@@ -160,6 +162,7 @@ public:
     }
     void reclaim(SlotKey /*transfer*/) override {}
 
+    void hurry() override { patience_ = {}; }
     bool abort(PortalsId /*peer*/) override { return false; }
     bool query(PortalsId /*peer*/, ry_link_facts& /*facts*/) override { return false; }
 
@@ -168,6 +171,7 @@ private:
     std::thread thread_;
     std::vector<Event> events_;
     std::size_t taken_ = 0;
+    Duration patience_ = longest_stop;
 };
 
 }  // namespace

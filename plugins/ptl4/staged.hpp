@@ -7,8 +7,8 @@
 
 namespace railyard::ptl4 {
 
-/// The library sees only copies of the user's memory, and is called only from `threads` threads of the
-/// adapter's own: at least two. Throws Failure.
+/// The library sees only copies of the user's memory, and is called only from the adapter's own threads:
+/// `threads` for the peers, one for the receive buffers, and one that waits. Throws Failure.
 [[nodiscard]] std::unique_ptr<Adapter> make_staged(std::unique_ptr<Library> library, unsigned threads);
 
 }  // namespace railyard::ptl4

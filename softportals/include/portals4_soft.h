@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/** Adapters from 0 on are the network devices that have an IPv4 address, in the order of their names. The
+/** Adapters from 0 on are the Ethernet and InfiniBand devices, in the order of their names. The
  *  loopback counts only if there is no other. This is the adapter of any device, by the device's index. */
 #define PTL_SOFT_ADAPTER_OF(device_index) (0x80000000U | (ptl_interface_t)(device_index))
 

@@ -1,5 +1,8 @@
 """Portals rails, by the standard API alone. tests/ptl4 lists the other tests here that run on Portals."""
 
+import signal
+import time
+
 from harness import LabTest, Transfer, lab
 
 STAGED = """
@@ -20,4 +23,14 @@ class Staged(LabTest):
             transfer.await_progress()
             lab(repair)
             transfer.await_traffic(rail)
+        transfer.finish_intact()
+
+    def test_a_stopped_receiver_keeps_its_sessions(self) -> None:
+        transfer = Transfer(self, "0xc6120002@ptlf", node=("-c", self.write(STAGED)))
+        transfer.await_traffic(0, 1)
+        transfer.receiver.process.send_signal(signal.SIGSTOP)
+        time.sleep(1)  # The stall.
+        transfer.receiver.process.send_signal(signal.SIGCONT)
+        transfer.await_progress()
+        self.assertNotIn("is down", transfer.sender.errors())
         transfer.finish_intact()

@@ -37,4 +37,4 @@ lab_tests_on(ptlf
 if(NOT RAILYARD_SANITIZE) # Its rails are slow, and this protocol's headers are long.
   lab_tests_on(ptlf atomics.eight_processes)
 endif()
-lab_tests_on(ptlf_and_tcp failover.either_rail_drops)
+lab_tests_on(ptlf_and_tcp failover.a_cable_is_pulled failover.either_rail_drops)

@@ -42,9 +42,8 @@ TEST_P(EitherBulk, TheDisplaysFollowTheTraffic) {
 
 TEST_P(EitherBulk, AStoppedPeerThatHoldsAllCreditsStarvesNobody) {
     const Pair pair{net("credits = 2")};
-    Node sleeper = Node::start(Config::from_toml(ptlf()).value(),
-                               {.driven_by = DrivenBy::caller, .plugin_folders = {RAILYARD_PLUGINS}})
-                       .value();
+    const Host stopped{'c', ptlf(), DrivenBy::caller};
+    Node& sleeper = *stopped.node;
     const Octets data(8 * kib);
     Endpoint endpoint = pair.a.node->open();
     const PeerId peer = pair.a.node->add_peer(sleeper.address()).value();
@@ -81,6 +80,15 @@ TEST_F(Ptl4, ItSharesADeviceAndAPickedPidWithTcpInEitherOrder) {
     const auto is_up = [&](const char* interface) { return pair.a.path(interface).state == PathState::up; };
     flow.until([&] { return is_up("0") && is_up("lo"); });
     flow.finish();
+}
+
+TEST_F(Ptl4, AnAdapterKeepsItsNumberWhileAnotherHasNoAddress) {
+    shell("ip link add rail0 type veth peer name rail1; ip address add 198.18.1.1/24 dev rail1");
+    const Host host{
+        'a', "[[net]]\nname = 'ptlf'\ninterfaces = ['0']\n[[net]]\nname = 'ptlf1'\ninterfaces = ['1']"};
+    EXPECT_EQ(host.node->address().to_string(), "3323068673@ptlf1");
+    shell("ip address add 198.18.0.1/24 dev rail0");
+    await_display(host, "adapter id=3323068417:9");
 }
 
 TEST_F(Ptl4, ANodeWithNoPtlfNetHearsNothingOfIt) {

@@ -74,6 +74,15 @@ public:
         }
     }
 
+    /// Gets no bytes from what the node has exposed, so many times.
+    void reach(std::uint64_t cookie, int gets, ptl_size_t offset = 0) {
+        const ptl_handle_md_t md = port_.bind(&inbox_.back(), 1);
+        const ptl_process_t node{{port_.id.phys.nid, node_.pid}};
+        for (int count = 0; count < gets; ++count)
+            must(PtlGet(md, 0, 0, node, ptl4::bulk_portal, cookie, offset, nullptr));
+        while (gets > 0) gets -= port_.next().type == PTL_EVENT_REPLY ? 1 : 0;
+    }
+
     std::uint64_t session = 101;
     std::uint64_t node_session = 0;
 
@@ -148,6 +157,50 @@ TEST_P(EitherBulk, ADamagedMessageOrAnOverdraftEndsTheSession) {
     await_display(host, "type=put state=awaiting_buffer size_bytes=10000");
     puppet.send(puppet.make_bulk(3));
     EXPECT_EQ(puppet.await(Type::nak).reason, Reason::stale);
+}
+
+/// A node that has exposed a REPLY to the puppet, and is not being driven.
+struct Ptl4Exposure : testing::Test {
+    Ptl4Exposure() {
+        const std::jthread driver = drive();
+        endpoint.post({.portal = portal, .memory = memory, .access = Access::get}).value();
+        puppet.greet();
+        Message get = puppet.make(Type::immediate);
+        get.lnet = {get.destination, get.source, RY_GET, 0, {}};
+        wire::field::GetPortal::set(get.lnet, static_cast<std::uint32_t>(portal));
+        wire::field::GetLength::set(get.lnet, static_cast<std::uint32_t>(memory.size()));
+        puppet.send(get);
+        cookie = puppet.await(Type::put).cookie;
+    }
+    [[nodiscard]] std::jthread drive() const {
+        return std::jthread{[this](const std::stop_token& stop) {
+            for (; !stop.stop_requested(); std::this_thread::sleep_for(100us)) host.node->progress();
+        }};
+    }
+
+    bool is_private = (enter_private_network(), true);
+    Octets memory = Octets(10'000);
+    Host host{'a', ptlf("bulk = 'staged'", "pid = 7001\nextensions = false"), DrivenBy::caller};
+    Endpoint endpoint = host.node->open();
+    Puppet puppet{host};
+    std::uint64_t cookie = 0;
+};
+
+TEST_F(Ptl4Exposure, ThatIsReachedAtAnOffsetFails) {
+    puppet.reach(cookie, 1, 5);
+    std::optional<Event> event;
+    while (!(event = endpoint.poll())) host.node->progress();
+    EXPECT_FALSE(event && event->ok());
+}
+
+TEST_F(Ptl4Exposure, ThatOverflowsTheEventQueueMakesTheAdapterOpenAnew) {
+    for (int batch = 0; batch < 30; ++batch) puppet.reach(cookie, 500);
+    while (!host.has_logged("opening the adapter anew")) host.node->progress();
+    while (display_of(host).empty()) host.node->progress();
+    Puppet another{host};
+    const std::jthread driver = drive();
+    another.greet();
+    EXPECT_NE(another.node_session, 0U);
 }
 
 TEST_P(EitherBulk, ANodeThatOnlyDialsRefusesAHello) {

@@ -235,6 +235,20 @@ TEST_F(SoftPortals, AnAbsentPeerIsLostWithItsCauseBeforeTheOperationFails) {
     EXPECT_EQ(std::pair(reply.type, reply.ni_fail_type), std::pair(PTL_EVENT_REPLY, PTL_NI_UNDELIVERABLE));
 }
 
+TEST_F(SoftPortals, AbortsWithNoProgressBetweenThemUseNothingUp) {
+    take_progress(a);
+    b.open(portal);
+    b.append(portal, entry(PTL_ME_OP_PUT));
+    const ptl_process_t nobody{{a.id.phys.nid, 5}};
+    const ptl_handle_md_t md = a.bind(memory.data(), 1);
+    for (int count = 0; count < 8200; ++count) {
+        must(PtlGet(md, 0, 1, nobody, portal, 0, 0, nullptr));
+        must(PtlSoftAbort(a.ni, nobody));
+        for (ptl_event_t event; PtlEQGet(a.eq, &event) != PTL_EQ_EMPTY;) continue;
+    }
+    EXPECT_EQ(put("a").ni_fail_type, PTL_NI_OK);
+}
+
 TEST_F(SoftPortals, BadArgumentsAreRefused) {
     ptl_handle_ni_t ni{};
     constexpr unsigned options = PTL_NI_MATCHING | PTL_NI_PHYSICAL;
@@ -246,10 +260,10 @@ TEST_F(SoftPortals, BadArgumentsAreRefused) {
     EXPECT_EQ(PtlMEUnlink(md), PTL_ARG_INVALID);
 }
 
-TEST_F(SoftPortals, ACallerThatBreaksTheFramingIsCutOffAndOthersGoOn) {
+TEST_F(SoftPortals, ACallerThatBreaksTheFramingOrStallsInASharedEntryIsCutOff) {
     using softportals::Frame;
     b.open(portal);
-    b.append(portal, entry(PTL_ME_OP_PUT));
+    b.append(portal, entry(PTL_ME_OP_PUT | PTL_ME_MANAGE_LOCAL));
     const Frame greeting{Frame::Kind::greeting, 0, 0, 0, 5, Frame::magic, softportals::number_of(b.id)};
     Frame for_another = greeting;
     ++for_another.data;
@@ -257,7 +271,8 @@ TEST_F(SoftPortals, ACallerThatBreaksTheFramingIsCutOffAndOthersGoOn) {
          {std::vector{Frame{}},
           {for_another},
           {greeting, Frame{.kind = Frame::Kind::ack}},
-          {greeting, Frame{.kind = Frame::Kind::put, .index = portal, .length = ~0ULL}}}) {
+          {greeting, Frame{.kind = Frame::Kind::put, .index = portal, .length = ~0ULL}},
+          {greeting, Frame{.kind = Frame::Kind::put, .index = portal, .length = 60'000}}}) {
         const platform::Descriptor socket{::socket(AF_INET, SOCK_STREAM, 0)};
         const sockaddr_in to{AF_INET, htons(softportals::port_of(b.id.phys.pid)), {htonl(b.id.phys.nid)}, {}};
         ASSERT_EQ(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to), 0);

@@ -47,7 +47,7 @@ TEST(Ptl4Codec, TheChecksumCatchesAFlipInAnyByte) {
     ASSERT_TRUE(std::holds_alternative<Message>(decode(whole)));
     for (std::size_t at = 0; at < whole.size(); ++at) {
         std::vector<std::uint8_t> bytes = whole;
-        bytes[at] ^= 1U;
+        bytes[at] ^= 4U;  // Among the flags, the checksum's own.
         EXPECT_EQ(std::get<Flaw>(decode(bytes)), at < 5 ? Flaw::malformed : Flaw::checksum) << at;
     }
 }
@@ -64,6 +64,14 @@ TEST(Ptl4Codec, RefusesLengthsAndTypesThatDoNotFit) {
         std::vector<std::uint8_t> bytes = whole;
         bytes[at] = value;
         EXPECT_TRUE(std::holds_alternative<Flaw>(decode(bytes))) << at;
+    }
+}
+
+TEST(Ptl4Codec, OnlyARefusalMayLackADepth) {
+    for (const Reason reason : {Reason::unwanted, Reason::stale}) {
+        std::vector<std::uint8_t> bytes(header_size);
+        encode({.type = Type::nak, .reason = reason, .source_session = 1}, {}, false, bytes.data());
+        EXPECT_EQ(std::holds_alternative<Message>(decode(bytes)), reason == Reason::stale);
     }
 }
 
@@ -109,8 +117,8 @@ TEST(Ptl4Settings, TheDefaultsAndTheTwoSpellings) {
     EXPECT_EQ(tuned({{"peercredits", 16}}).peer_credits, 16U);
     EXPECT_EQ(tuned({{"peercredits", 16}, {"peer_credits", 4}}).peer_credits, 4U);
     EXPECT_EQ(tuned({{"peercredits", 64}}).peer_credits, 32U);
-    const Settings foreign = tuned({{"nscheds", 1}}, false);
-    EXPECT_EQ(std::pair(foreign.is_staged, foreign.threads), std::pair(true, 2U));
+    const Settings foreign = tuned({}, false);
+    EXPECT_TRUE(foreign.is_staged);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ inline constexpr std::size_t kib = 1024, mib = 1024 * kib;
 
 struct Host {
     /// `@` in the TOML stands for the host's letter.
-    Host(char letter, std::string toml) {
+    Host(char letter, std::string toml, DrivenBy driven_by = DrivenBy::own_thread) {
         std::ranges::replace(toml, '@', letter);
         const auto keep = [this, letter](LogLevel, std::string_view text) {
             const std::lock_guard lock{mutex};
@@ -28,7 +28,8 @@ struct Host {
             log.append(std::to_string(time) + ' ' + letter + ": ").append(text) += '\n';
         };
         node = std::make_unique<Node>(
-            Node::start(Config::from_toml(toml).value(), {.log = keep, .plugin_folders = {RAILYARD_PLUGINS}})
+            Node::start(Config::from_toml(toml).value(),
+                        {.driven_by = driven_by, .log = keep, .plugin_folders = {RAILYARD_PLUGINS}})
                 .value());
     }
     Host(const Host&) = delete;
