@@ -263,6 +263,17 @@ std::vector<std::string> LinkMonitor::neighbours(const InterfaceState& interface
     return names;
 }
 
+std::vector<Subnet> LinkMonitor::other_subnets(const InterfaceState& interface) const {
+    std::vector<Subnet> subnets;
+    for (const Assignment& known : assignments_) {
+        if (known.index != interface.index && !known.is_link_local && interface.address &&
+            known.address.family() == interface.address->family()) {
+            subnets.push_back({known.address, known.prefix_bits});
+        }
+    }
+    return subnets;
+}
+
 bool LinkMonitor::is_local(const IpAddress& address) const {
     return std::ranges::find(assignments_, address, &Assignment::address) != assignments_.end();
 }

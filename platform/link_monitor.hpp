@@ -29,6 +29,11 @@ struct InterfaceState {
     friend bool operator==(const InterfaceState&, const InterfaceState&) = default;
 };
 
+struct Subnet {
+    IpAddress address;  ///< Any in it.
+    unsigned prefix_bits = 0;
+};
+
 class LinkMonitor {
 public:
     struct Bonding {
@@ -72,6 +77,8 @@ public:
     [[nodiscard]] std::string first_usable(int family = AF_UNSPEC) const;
     /// The other devices that have an address on the subnet of `interface`.
     [[nodiscard]] std::vector<std::string> neighbours(const InterfaceState& interface) const;
+    /// Those of the other devices, in the family of `interface`.
+    [[nodiscard]] std::vector<Subnet> other_subnets(const InterfaceState& interface) const;
     [[nodiscard]] bool is_local(const IpAddress& address) const;
     /// By index.
     [[nodiscard]] const std::map<int, Device>& devices() const { return devices_; }

@@ -12,6 +12,11 @@ class Acceptor {
 public:
     Acceptor(Context& context, LinkTable& links, std::vector<platform::Descriptor> sockets);
 
+    /// The second socket, if there is one.
+    [[nodiscard]] const platform::Descriptor* twin() const {
+        return listeners_.size() > 1 ? &listeners_.back().socket : nullptr;
+    }
+
 private:
     struct Listener {
         Listener(Acceptor& acceptor, platform::Descriptor listening);

@@ -57,6 +57,7 @@ Result<void> Interface::catch_up() {
     if (state_.is_up && state_ != old) context_.bits_per_second = platform::bits_per_second(state_.device);
     if (!state_.address) return {};
     check_arp();
+    if (acceptor_ && acceptor_->twin() != nullptr) context_.ports.steer(*acceptor_->twin(), state_);
     return is_attached_ ? Result<void>{} : attach(*state_.address);
 }
 
@@ -68,7 +69,7 @@ Result<void> Interface::attach(const platform::IpAddress& address) {
         context_.holds_standard_port = listens_;
     }
     if (listens_) {
-        auto sockets = context_.ports.listen(address, state_.device, context_.self.pid);
+        auto sockets = context_.ports.listen(address, state_, context_.self.pid);
         if (!sockets) return sockets.error();
         acceptor_.emplace(context_, links_, std::move(*sockets));
     }

@@ -4,6 +4,7 @@
 
 #include "platform/kernel_lnet.hpp"
 #include "plugins/socket/socket_option.hpp"
+#include "plugins/socket/twin.hpp"
 #include "wire/nid.hpp"
 
 namespace railyard::socklnd {
@@ -96,7 +97,13 @@ Result<std::uint32_t> Ports::pick_pid() {
     return std::uint32_t{address.port()};
 }
 
-Result<std::vector<Descriptor>> Ports::listen(const platform::IpAddress& address, const std::string& device,
+bool Ports::steer(const Descriptor& twin, const platform::InterfaceState& interface) const {
+    return interface.address &&
+           steer_callers(twin, {*interface.address, interface.prefix_bits}, host_.other_subnets(interface));
+}
+
+Result<std::vector<Descriptor>> Ports::listen(const platform::IpAddress& address,
+                                              const platform::InterfaceState& interface,
                                               std::uint32_t pid) const {
     const SocketAddress where{address, port_of(pid).value_or(0)};
     Descriptor from_anywhere = open(address.family());
@@ -104,11 +111,12 @@ Result<std::vector<Descriptor>> Ports::listen(const platform::IpAddress& address
 
     // Callers who come in by the device get a twin that is bound to it, so that every answer, from the
     // SYN-ACK on, leaves by it whatever the routing table prefers. The port is open to sharing only
-    // meanwhile.
+    // meanwhile. The twin is bound last, since only sockets that are alike form one group.
     Descriptor from_device = open(address.family());
     set_option(from_anywhere.get(), SOL_SOCKET, SO_REUSEPORT, 1);
     const bool has_twin = set_option(from_device.get(), SOL_SOCKET, SO_REUSEPORT, 1) &&
-                          bind_to_device(from_device, device) && listen_on(from_device, where);
+                          listen_on(from_device, where) && steer(from_device, interface) &&
+                          bind_to_device(from_device, interface.device);
     set_option(from_anywhere.get(), SOL_SOCKET, SO_REUSEPORT, 0);
 
     std::vector<Descriptor> sockets;

@@ -26,10 +26,12 @@ public:
     /// Picks a PID whose port is free on all of the host's addresses, and keeps other picks off it.
     [[nodiscard]] Result<std::uint32_t> pick_pid();
 
-    /// The sockets on which callers of `pid` at `address` arrive.
+    /// The sockets on which callers of `pid` at `address` arrive. A second one is bound to the device.
     [[nodiscard]] Result<std::vector<platform::Descriptor>> listen(const platform::IpAddress& address,
-                                                                   const std::string& device,
+                                                                   const platform::InterfaceState& interface,
                                                                    std::uint32_t pid) const;
+    /// Tells that second one of the host's subnets as they are now.
+    bool steer(const platform::Descriptor& twin, const platform::InterfaceState& interface) const;
 
     /// Fails if this host's kernel LNet has `nid`, or may have.
     [[nodiscard]] Result<void> keep_clear_of_kernel(const ry_nid& nid, bool holds_standard_port) const;

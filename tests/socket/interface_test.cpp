@@ -190,6 +190,26 @@ TEST_F(Rails, ACallerMayComeInByAnotherDevice) {
     EXPECT_GT(bytes_on("rail2"), 90000);
 }
 
+TEST_F(Rails, AKernelThatCallsFromAnotherRailsSubnetIsAnswered) {
+    add_rail("rail2", "198.18.2.1", "198.18.2.2");
+    shell("echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore");  // As lnetctl sets it.
+    const Host& far = start_up({.interface = "rail2", .netns = "far"});
+    add_rail1();
+    start_up({.interface = "rail1", .netns = "far"});
+    Raw kernel = call(process("198.18.1.1@tcp"), far.self());
+    EXPECT_EQ(kernel.read_hello().type, ConnectionType::control);
+}
+
+TEST_F(Rails, ADeviceWithAGatewayAnswersItsOwnCallersFromAfar) {
+    add_rail1();
+    add_rail("dead", "198.18.9.1", "198.18.9.2");
+    shell(
+        "ip -n far route add default via 198.18.9.99 metric 1;"
+        "ip -n far route add default via 198.18.1.1 metric 2");
+    const Host& far = start_up({.interface = "rail1", .netns = "far"});
+    EXPECT_EQ(call(a, far.self()).read_hello().type, ConnectionType::control);
+}
+
 TEST_F(Rails, NodesOfOneHostReachEachOtherAcrossDevices) {
     add_rail1();
     add_rail("rail2", "198.18.2.1", "198.18.2.2");
