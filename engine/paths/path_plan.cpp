@@ -26,7 +26,12 @@ selection::Preference preference_of(const Core& core, const Interface& interface
 }
 
 /// A peer from before multi-rail would take a second NID for a second host.
-const Interface* only_source_for(const Core& core, const Nid& remote) {
+const Interface* only_source_for(const Peer& peer, const Nid& remote) {
+    const Core& core = peer.core;
+    for (const auto& interface : core.interfaces) {
+        if (peer.known_as && interface->nid() == peer.known_as && can_pair(*interface, remote))
+            return interface.get();
+    }
     for (const auto fits : {share_a_subnet, can_pair}) {
         const Interface* best = nullptr;
         for (const auto& interface : core.interfaces) {
@@ -44,11 +49,11 @@ Role role_of(const Peer& peer, const Interface& interface, const Nid& remote) {
     const Interfaces& interfaces = peer.core.interfaces;
     if (!can_pair(interface, remote) || !peer.takes_requests_at(remote)) return Role::answers_only;
     if (!peer.is_multi_rail) {
-        return only_source_for(peer.core, remote) == &interface ? Role::preferred : Role::answers_only;
+        return only_source_for(peer, remote) == &interface ? Role::preferred : Role::answers_only;
     }
     if (share_a_subnet(interface, remote)) {
         // Until it has said so, the peer may not know multi-rail.
-        const bool may_show = peer.is_discovered() || only_source_for(peer.core, remote) == &interface;
+        const bool may_show = peer.is_discovered() || only_source_for(peer, remote) == &interface;
         return may_show ? Role::preferred : Role::standby;
     }
 
@@ -86,7 +91,7 @@ void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
         const std::span<const Route> routes = core.routes.to(remote.net());
         if (routes.empty() || !peer.takes_requests_at(remote)) continue;
         const Route& oldest = *std::ranges::min_element(routes, {}, &Route::serial);
-        const Interface* const only_source = only_source_for(core, oldest.gateway.nid);
+        const Interface* const only_source = only_source_for(peer, oldest.gateway.nid);
         for (const Route& route : routes) {
             const Gateway* const gateway = core.routes.gateway_of(route);
             // A gateway closes the link on which it gets a message for another of its own NIDs.

@@ -203,14 +203,39 @@ void Handshake::checked(Path& path, TimePoint sent, const wire::PingBuffer& buff
     }
 }
 
+bool Handshake::merges_with(const wire::PingBuffer& buffer) const {
+    const Core& core = peer_.core;
+    // A kernel knows no PIDs. It would file our NIDs under 12345, and push back to whoever has that.
+    const bool would_mistake_us = peer_.pid == Pid::lustre && core.self.pid() != Pid::lustre;
+    return core.config.multi_rail && core.config.discovery && buffer.multi_rail && buffer.discovery &&
+           !would_mistake_us;
+}
+
+/// Without discovery a kernel takes each NID for a host, and expects its answers from the one that it asked.
+/// So only NIDs that were configured together stay one peer. A gateway may forward from any of its NIDs.
+void Handshake::adopt_plain(const Path& path, wire::PingBuffer buffer) {
+    if (!merges_with(buffer)) {
+        buffer.discovery = false;
+        std::erase_if(buffer.entries, [&](const auto& entry) {
+            const PeerNid* known = peer_.find_nid(entry.nid);
+            return peer_.gateway == nullptr && entry.nid != path.remote() &&
+                   (known == nullptr || !known->is_configured);
+        });
+        buffer.multi_rail = buffer.multi_rail && buffer.entries.size() > 1;
+        for (const auto& other : peer_.paths) {
+            if (peer_.sequence == 0 && other.get() != &path && other->last_heard != long_ago)
+                peer_.known_as = other->interface.nid();
+        }
+    }
+    peer_.core.peers.adopt(peer_, buffer, path.remote());
+}
+
 void Handshake::found_plain(Path& path, TimePoint sent, const wire::PingBuffer& buffer) {
-    const Config& config = peer_.core.config;
     if (peer_.association.exists()) peer_.end_association(Errc::peer_restarted);
     const bool is_new = !std::exchange(peer_.is_plain, true);
-    if (is_new)
-        awaits_first_push_ = config.multi_rail && config.discovery && buffer.multi_rail && buffer.discovery;
+    if (is_new) awaits_first_push_ = merges_with(buffer);
     if (awaits_first_push_ || announced_ != never) push(path);
-    if (is_new || buffer.sequence != peer_.sequence) peer_.core.peers.adopt(peer_, buffer, path.remote());
+    if (is_new || buffer.sequence != peer_.sequence) adopt_plain(path, buffer);
     peer_.monitor.answered(path, sent, true);
 }
 

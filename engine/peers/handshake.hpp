@@ -43,6 +43,9 @@ private:
     void ping_answered(Path& path, TimePoint sent, const wire::PingBuffer& buffer);
     void checked(Path& path, TimePoint sent, const wire::PingBuffer& buffer);
     void found_plain(Path& path, TimePoint sent, const wire::PingBuffer& buffer);
+    /// Whether a plain peer and we take each other's NIDs for one node.
+    [[nodiscard]] bool merges_with(const wire::PingBuffer& buffer) const;
+    void adopt_plain(const Path& path, wire::PingBuffer buffer);
     void found_extended(Path& path, const wire::PingBuffer& buffer, const wire::Trailer& trailer);
     void push(Path& path);
     void push_answered(TimePoint sent, const ry_header& header);

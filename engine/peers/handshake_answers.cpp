@@ -86,7 +86,7 @@ void Handshake::pushed_plainly(Path& path, const wire::PingBuffer& buffer) {
     if (peer_.association.exists()) peer_.contest();
     if (peer_.association.exists() || !buffer.multi_rail) return;
     peer_.is_plain = true;
-    peer_.core.peers.adopt(peer_, buffer, path.remote());
+    adopt_plain(path, buffer);
     for (const auto& entry : buffer.entries) peer_.monitor.peer_reports(entry.nid, entry.is_up);
 }
 

@@ -107,7 +107,8 @@ public:
     bool is_self = false;
     bool is_plain = false;  ///< It is known to have no extensions.
     bool is_multi_rail = true;
-    bool uses_all_nids = true;  ///< Both ends have multi-rail and discovery on.
+    std::optional<Nid> known_as;  ///< Ours, by which a plain peer that knows only one called first.
+    bool uses_all_nids = true;    ///< Both ends have multi-rail and discovery on.
     Association association;
     TimePoint last_heard = long_ago;
     TimePoint last_used;

@@ -137,6 +137,8 @@ Status Framework::count(Exchange& exchange) const {
         .set(field::messages_sent, wrapped(status.counters.messages_sent))
         .set(field::messages_received, wrapped(status.counters.messages_received))
         .set(field::messages_dropped, wrapped(status.counters.messages_dropped))
+        .set(field::messages_routed, wrapped(status.router.messages_forwarded))
+        .set(field::bytes_routed, status.router.bytes_forwarded.count())
         .set(field::bytes_sent, sent.count())
         .set(field::bytes_received, received.count());
     return Status::ok;

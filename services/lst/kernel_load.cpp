@@ -247,7 +247,8 @@ private:
 }  // namespace
 
 Result<bool> is_kernel(Node& node, const PeerId& server, Duration timeout) {
-    if (server.pid != Pid::lustre) return false;
+    // A kernel answers an RPC only after it has found the caller at PID 12345.
+    if (server.pid != Pid::lustre || node.address().pid != Pid::lustre) return false;
     const std::string name = server.to_string(node.net_types());
     const auto reply = node.ping(server, timeout);
     if (!reply) return reply.error();

@@ -151,9 +151,11 @@ inline constexpr Field<std::uint64_t, 84> bytes_fetched;
 inline constexpr Field<std::uint64_t, 92> bytes_delivered;
 inline constexpr Field<std::uint32_t, 112> messages_sent;
 inline constexpr Field<std::uint32_t, 116> messages_received;
+inline constexpr Field<std::uint32_t, 120> messages_routed;
 inline constexpr Field<std::uint32_t, 124> messages_dropped;
 inline constexpr Field<std::uint64_t, 128> bytes_sent;
 inline constexpr Field<std::uint64_t, 136> bytes_received;
+inline constexpr Field<std::uint64_t, 144> bytes_routed;
 }  // namespace field
 
 class Message {

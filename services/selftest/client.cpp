@@ -25,7 +25,10 @@ Result<PeerId> warm_up(Node& node, const PeerId& server, std::span<const std::by
     auto event = endpoint.wait();
     while (event && !event->is_final()) event = endpoint.wait();
     if (event && event->ok()) return event->peer;
-    return unreachable(server.to_string(node.net_types()), event ? event->error : Errc::shut_down);
+    Error error = unreachable(server.to_string(node.net_types()), event ? event->error : Errc::shut_down);
+    if (error.code == Errc::timed_out && server.pid == Pid::lustre && node.address().pid != Pid::lustre)
+        error.cure += "; if it is a kernel, this node needs PID 12345";
+    return error;
 }
 
 }  // namespace

@@ -465,6 +465,7 @@ TEST(Discovery, CreditsInUseGoWithANidThatIsMerged) {
     sim.run_for(5ms);
     ASSERT_EQ(a.status().peers.size(), 2U);
 
+    a.node().add_peer(b.home_address()).value();
     a.node().discover(b.id(), 1s).value();
     sim.settle();  // The driver checks the credits.
 

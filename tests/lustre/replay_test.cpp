@@ -60,6 +60,31 @@ TEST_F(Captured, AKernelWithDiscoveryOffGetsNoPush) {
     EXPECT_THAT(pushes, testing::IsEmpty());
 }
 
+TEST_F(Captured, ANodeWithAnotherPidGivesAKernelNothingToFileUnderItsOwn) {
+    play("tcp-discover-one-net.pcap", 2);
+    Node node = start_node("tcp(lo:1,lo:11)", Pid{7001});
+    EXPECT_TRUE(meanwhile([&] { return node.discover(named("198.18.0.2@tcp"), 20s); }));
+    EXPECT_THAT(pushes, testing::IsEmpty());
+    EXPECT_EQ(only_peer_of(node), "198.18.0.2@tcp");
+}
+
+TEST_F(Captured, AKernelWithDiscoveryOffIsAnsweredBetweenTheVeryNidsThatItUsed) {
+    play("tcp-discovery-off.pcap", 2);
+    shell("ip address add 198.18.1.9/24 dev lo label lo:19");
+    Node node = start_node("tcp(lo:1),tcp1(lo:11,lo:19)");
+    const auto test_node = lst::TestNode::start(node).value();
+    const auto script = read_messages("tcp-selftest.pcap");
+    LnetMessage request = *std::ranges::find(script, 27, &LnetMessage::frame);
+    request.header.src = process("198.18.1.2@tcp1");
+    request.header.dest = process("198.18.1.9@tcp1");
+    for (int round = 0; round < 8; ++round) send(request);
+    for (int round = 0; round < 8; ++round) {
+        const ry_header reply = await([](const LnetMessage&) { return true; }).header;
+        EXPECT_EQ(wire::from_abi(reply.src).to_string(), "198.18.1.9@tcp1");
+        EXPECT_EQ(wire::from_abi(reply.dest).to_string(), "198.18.1.2@tcp1");
+    }
+}
+
 TEST_F(Captured, ABigEndianKernelIsDiscovered) {
     play("tcp-discover-one-net.pcap", 2);
     auto word = ping_buffer.begin();
