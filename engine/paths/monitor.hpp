@@ -74,6 +74,7 @@ private:
     [[nodiscard]] bool all_nids_refuse() const;
 
     [[nodiscard]] bool may_close(const Path& path) const;
+    [[nodiscard]] bool may_redial(const Path& path) const;
     [[nodiscard]] std::string way_of(const Path& path) const;
 
     void blame(Path& path, PathState to, std::string_view evidence);

@@ -26,13 +26,16 @@ constexpr int most_excused = 8;
 constexpr Duration barred_interval = 200ms;
 
 bool may_dial(const Path& path) { return (path.link.flags & RY_LINK_NO_DIAL) == 0; }
-bool may_redial(const Path& path) { return path.is_extended() && may_dial(path) && !path.is_routed; }
 
 std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duration> b) {
     return a && b ? std::min(a, b) : std::max(a, b);
 }
 
 }  // namespace
+
+bool Monitor::may_redial(const Path& path) const {
+    return path.is_extended() && may_dial(path) && may_close(path);
+}
 
 void Monitor::check() {
     for (const auto& path : peer_.paths) {

@@ -74,7 +74,8 @@ void Relay::trace(Route& route, Path& path) {
     route.last_traced = core_.now;
     tracer->header = {
         .dest = header.dest, .src = header.src, .type = RY_ACK, .payload_length = 0, .command{}};
-    wire::Handle{core_.self.request_cookie(), route.serial}.write_to(tracer->header);
+    wire::Handle{core_.self.ping_cookie(), route.serial}.write_to(tracer->header);
+    wire::field::MatchBits::set(tracer->header, core_.self.request_cookie());
 }
 
 void Relay::give_up() {

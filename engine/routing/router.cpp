@@ -83,9 +83,8 @@ ry_verdict Router::receive(Interface& interface, const ry_arrival& arrival) {
     core_.traffic.count_received(*last_hop, Bytes{header.payload_length});
     last_arrival_ = core_.now;
 
-    const auto handle = wire::Handle::of(header);
-    if (header.type == RY_ACK && handle.interface_cookie == core_.self.request_cookie()) {
-        core_.routes.found_loop(handle.object_cookie);
+    if (header.type == RY_ACK && wire::field::MatchBits::get(header) == core_.self.request_cookie()) {
+        core_.routes.found_loop(wire::field::ObjectCookie::get(header));
         return RY_CONSUMED;
     }
     const Net net = wire::from_abi(header.dest.nid).net();
