@@ -56,11 +56,10 @@ Report import_config(Context& context) {
     if (const auto verified = importer::verify(loaded.config, drivers); !verified) {
         loaded.notes.add({verified.error().place, "a node will refuse this: " + verified.error().cause});
     }
-    std::vector<std::string> names;
-    for (const importer::Source& source : sources) names.push_back(source.name);
-    return file_report(context, "toml",
-                       conf::as_comment("Imported from " + conf::join(names)) + loaded.to_toml(),
-                       loaded.warnings());
+    return file_report(
+        context, "toml",
+        conf::as_comment("Imported from " + conf::join(context.arguments().config_files)) + loaded.to_toml(),
+        loaded.warnings());
 }
 
 Report export_config(Context& context) {

@@ -185,32 +185,35 @@ void Gatherer::add_peer(std::span<const std::string> nids, std::optional<bool> m
              expand(range, Steps::loose, conf::max_peer_nids, "NIDs of a peer", place)) {
             check_count(++nids_listed_, 2 * max_nids, "NIDs, with their repeats", place);
             std::string nid = nid_name(text, place);
-            if (nid == "0@lo") {
-                if (index) continue;
-                return;
-            }
-            const auto [owner, is_new] = peer_of_.try_emplace(nid, index.value_or(site_.peers.size()));
-            if (!index && is_new) site_.peers.push_back({.nids = {}, .place = place});
-            PeerConfig& peer = site_.peers[owner->second];
-            if (!is_new && (index ? owner->second != *index : peer.nids.front() != nid)) {
-                refuse(place,
-                       fmt::format("duplicate NID {}: it also belongs to peer {} at {}", conf::quote(text),
-                                   peer.nids.front(), peer.place),
-                       "list it in one peer only, or join the two");
-            }
-            index = owner->second;
-            if (is_new) peer.nids.push_back(std::move(nid));
-            if (multi_rail) peer.multi_rail = *multi_rail;
-            check_count(peer.nids.size(), conf::max_peer_nids, "NIDs in a peer", place);
-            check_count(peer_of_.size(), max_nids, "NIDs", place);
+            if (nid == "0@lo" && !index) return;
+            if (nid != "0@lo") index = add_nid(index, std::move(nid), text, place);
         }
     }
+    if (index && multi_rail) site_.peers[*index].multi_rail = *multi_rail;
+}
+
+std::size_t Gatherer::add_nid(std::optional<std::size_t> peer, std::string nid, std::string_view as_written,
+                              const std::string& place) {
+    const auto [entry, is_new] = peer_of_.try_emplace(nid, peer.value_or(site_.peers.size()));
+    if (!peer && is_new) site_.peers.push_back({.nids = {}, .place = place});
+    PeerConfig& owner = site_.peers[entry->second];
+    if (is_new) {
+        owner.nids.push_back(std::move(nid));
+    } else if (peer ? entry->second != *peer : owner.nids.front() != nid) {
+        refuse(place,
+               fmt::format("duplicate NID {}: it also belongs to peer {} at {}", conf::quote(as_written),
+                           owner.nids.front(), owner.place),
+               "list it in one peer only, or join the two");
+    }
+    check_count(owner.nids.size(), conf::max_peer_nids, "NIDs in a peer", place);
+    check_count(peer_of_.size(), max_nids, "NIDs", place);
+    return entry->second;
 }
 
 void Gatherer::add_udsp(UdspConfig rule, std::optional<std::int64_t> index) {
     static_cast<void>(conf::parse_rule(rule, types_).value());
     check_count(udsp_.size() + 1, conf::max_udsp_rules, "UDSP rules", rule.place);
-    udsp_.emplace_back(index && *index >= 0 ? *index : INT64_MAX, std::move(rule));
+    udsp_.emplace(index && *index >= 0 ? *index : INT64_MAX, std::move(rule));
 }
 
 void Gatherer::set_global(TunableConfig setting) {
@@ -257,7 +260,6 @@ void Gatherer::add_bond(Bond bond) {
 }
 
 Site Gatherer::finish() && {
-    std::ranges::stable_sort(udsp_, {}, [](const auto& entry) { return entry.first; });
     for (auto& [index, rule] : udsp_) site_.udsp.push_back(std::move(rule));
     return std::move(site_);
 }

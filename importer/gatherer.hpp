@@ -1,6 +1,7 @@
 // Gathers a Site from the readers of each format, by the rules that hold for all of them.
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -48,6 +49,9 @@ private:
     bool normalise(NetConfig& net) const;
     [[nodiscard]] std::string net_name(std::string_view text, const std::string& place) const;
     [[nodiscard]] std::string nid_name(std::string_view text, const std::string& place);
+    /// With no `peer`, it is a primary. Gives the peer that has it.
+    std::size_t add_nid(std::optional<std::size_t> peer, std::string nid, std::string_view as_written,
+                        const std::string& place);
     void add_route(RouteConfig route, std::string_view gateway_as_written);
 
     NetTypes types_;
@@ -58,7 +62,7 @@ private:
     std::size_t routes_listed_ = 0;  ///< With repeats, which cost time too.
     std::unordered_map<std::string, std::size_t> peer_of_;
     std::size_t nids_listed_ = 0;
-    std::vector<std::pair<std::int64_t, UdspConfig>> udsp_;
+    std::multimap<std::int64_t, UdspConfig> udsp_;  ///< By index.
 };
 
 /// 0 for none, and for lnetctl's -1.

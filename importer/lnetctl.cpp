@@ -92,6 +92,7 @@ private:
 
     void read_net(const Value& entry, bool is_rule) {
         NetConfig net{.name = {}, .place = place(entry)};
+        std::vector<std::string> ranges;
         bool has_rules = false;
         for (const Value& value : entry.items) {
             if (value.key == "net type" || value.key == "net" || value.key == "net-spec") {
@@ -100,8 +101,7 @@ private:
             } else if (value.key == "local NI(s)") {
                 for (const Value& ni : entries(value)) read_ni(ni, net);
             } else if (value.key == "ip-range" && is_rule) {
-                if (!net.ip_ranges) net.ip_ranges.emplace();
-                add_words(value, *net.ip_ranges);
+                add_words(value, ranges);
             } else if (value.key == "ip2net" || value.key == "ip2nets") {
                 read_ip2nets(text(value), place(value), gatherer_);
                 has_rules = true;
@@ -112,6 +112,7 @@ private:
         if (net.name.empty() && has_rules) return;
         if (net.name.empty()) refuse_missing(entry, is_rule ? "net-spec" : "net type");
         if (is_rule) {
+            net.ip_ranges = std::move(ranges);
             gatherer_.add_ip2nets_rule(std::move(net));
         } else {
             gatherer_.add_net(std::move(net));

@@ -22,8 +22,9 @@ class Modprobe(ConfigTest):
             "o2ib 198.18.0.10@tcp 2 7", "o2ib 198.18.0.11@tcp 2 7"])
 
     def test_gateways_in_every_spelling(self) -> None:
-        self.assertEqual(self.routes("o2ib 198.018.000.009:4 2001:2:0::A@tcp1:3 0x10@kfi # Bob's;; gni 7@kfi:2"), [
-            "o2ib 198.18.0.9@tcp None 0", "o2ib 2001:2::a@tcp1 None 0", "o2ib 16@kfi None 0", "gni 7@kfi None 2"])
+        routes = self.routes("o2ib 198.018.000.009:4 2001:2:0::A@tcp1:3 0x10@kfi # Bob's;; gni 7@kfi:2")
+        self.assertEqual(routes, ["o2ib 198.18.0.9@tcp None 0", "o2ib 2001:2::a@tcp1 None 0",
+                                  "o2ib 16@kfi None 0", "gni 7@kfi None 2"])
 
     def test_a_later_file_replaces_networks_even_if_they_were_wrong(self) -> None:
         facts = self.facts({"a": "options lnet networks=elan0(x,x) ip2nets=tcp\n",
@@ -95,8 +96,9 @@ routing: [{"cpt[0]": {tiny: {credits: 1}}}, {enable: 3}]
         self.assertEqual(facts["globals"], {"routing": 1})
 
     def test_a_peer_named_again_gains_nids_and_names_are_not_looked_up(self) -> None:
-        facts = self.facts({"a": "peer:\n- {primary nid: 1@kfi, Multi-Rail: FALSE}\n- nid: 9@kfi\n  state: NA\n",
-                            "b": "peer:\n- primary nid: 1@kfi0\n  peer ni:\n  - nid: 2@kfi,oss1.invalid@tcp0\n"})
+        facts = self.facts({
+            "a": "peer:\n- {primary nid: 1@kfi, Multi-Rail: FALSE}\n- nid: 9@kfi\n  state: NA\n",
+            "b": "peer:\n- primary nid: 1@kfi0\n  peer ni:\n  - nid: 2@kfi,oss1.invalid@tcp0\n"})
         self.assert_same(facts["peers"], [
             {"primary": "1@kfi", "nids": ["1@kfi", "2@kfi", "oss1.invalid@tcp"], "multi_rail": False}])
 
@@ -113,9 +115,12 @@ routing: [{"cpt[0]": {tiny: {credits: 1}}}, {enable: 3}]
 
     def test_refusals(self) -> None:
         for text, *words in [
-            ("net:\n- {net type: tcp, interfaces: {0: a}}\nnet:\n- {net: tcp0, interfaces: {0: a}}", "duplicate"),
-            ("peer:\n- {primary nid: 1@kfi, peer ni: [nid: 2@kfi]}\n- {primary nid: 2@kfi0}", "duplicate", "2@kfi0"),
-            ("peer:\n- {primary nid: 1@kfi}\n- {primary nid: 2@kfi, peer ni: [nid: 1@kfi]}", "duplicate", "1@kfi"),
+            ("net:\n- {net type: tcp, interfaces: {0: a}}\nnet:\n- {net: tcp0, interfaces: {0: a}}",
+             "duplicate"),
+            ("peer:\n- {primary nid: 1@kfi, peer ni: [nid: 2@kfi]}\n- {primary nid: 2@kfi0}",
+             "duplicate", "2@kfi0"),
+            ("peer:\n- {primary nid: 1@kfi}\n- {primary nid: 2@kfi, peer ni: [nid: 1@kfi]}",
+             "duplicate", "1@kfi"),
             ("peer:\n- {primary nid: 1@kfi, Multi-Rail: perhaps}", "perhaps"),
             ("udsp:\n- {src: tcp, rte: 1@kfi}", "src", "rte"),
             ("udsp:\n- src: *@tcp", "quotes"),
@@ -134,7 +139,8 @@ class Ifcfg(ConfigTest):
         facts = self.facts({
             "ifcfg-ib1": "MASTER=b0;TYPE=infiniband\n",
             "ifcfg-ib0": "NAME='a # b'\nMASTER=\"b\"0 # MASTER=b1\n",
-            "bond.txt": 'export DEVICE=b0\nIPADDR0=198.18.0.1\nPREFIX0=20\nNETMASK=255.0.0.0\nBONDING_SLAVE1=ib0\n'
+            "bond.txt": 'export DEVICE=b0\nIPADDR0=198.18.0.1\nPREFIX0=20\nNETMASK=255.0.0.0\n'
+                        'BONDING_SLAVE1=ib0\n'
                         'BONDING_OPTS="mode=0"\nBONDING_OPTS="mode=1 \\\n  miimon=0x10\n  primary=ib1"\n'})
         self.assertEqual(facts["bonds"], [{"name": "b0", "slaves": ["ib0", "ib1"], "mode": "active-backup",
                                            "primary": "ib1", "miimon_ms": 16, "address": "198.18.0.1/20"}])

@@ -82,7 +82,8 @@ class Cases(ConfigTest):
     def test_only_an_active_backup_bond_becomes_a_table(self) -> None:
         toml = self.output("import", case_files(CASES / "bond-suse"))
         self.assertEqual(tomllib.loads(toml)["bond"], [
-            {"name": "bond1", "slaves": ["ib1.8001", "ib0.8001"], "miimon_ms": 50, "address": "198.18.2.40/23"}])
+            {"name": "bond1", "slaves": ["ib1.8001", "ib0.8001"], "miimon_ms": 50,
+             "address": "198.18.2.40/23"}])
         self.assert_says(toml, "'bond0' is not active-backup", "fail_over_mac", "STARTMODE")
 
     def test_a_toml_file_applies_on_top_wherever_it_stands(self) -> None:

@@ -41,8 +41,10 @@ class Check(ConfigTest):
         self.assert_finds(0, client=CLIENT, router=ROUTER, server=SERVER)
 
     def test_credits_are_negotiated_down_only_where_they_are_on_the_wire(self) -> None:
-        self.assert_finds(0, "a.toml:3", "16 will be negotiated down to 8 with b.toml", "`peer_credits_hiw` 15 to 7",
-                          a=node("o2ib", tunables="peer_credits = 16, peer_credits_hiw = 31"), b=node("o2ib"))
+        self.assert_finds(0, "a.toml:3", "16 will be negotiated down to 8 with b.toml",
+                          "`peer_credits_hiw` 15 to 7",
+                          a=node("o2ib", tunables="peer_credits = 16, peer_credits_hiw = 31"),
+                          b=node("o2ib"))
         self.assert_finds(0, a=node("tcp", tunables="peer_credits = 16"), b=node("tcp"))
 
     def test_a_route_with_no_way_back(self) -> None:
@@ -52,9 +54,10 @@ class Check(ConfigTest):
     def test_a_gateway_on_no_shared_net(self) -> None:
         self.assert_finds(1, "gateway 198.18.0.9@tcp3 is on no net that this node shares",
                           client=node("tcp", more=route("o2ib", "198.18.0.9@tcp3")), router=ROUTER)
-        self.assert_finds(0, "none of these routers", client=CLIENT, router=ROUTER.replace("'tcp'", "'tcp3'", 1)
-                          + route("tcp", "198.18.1.8@o2ib"))
-        self.assert_finds(0, "only router.toml joins", "forwarding = true", client=CLIENT, router=node("tcp", "o2ib"))
+        self.assert_finds(0, "none of these routers", client=CLIENT,
+                          router=ROUTER.replace("'tcp'", "'tcp3'", 1) + route("tcp", "198.18.1.8@o2ib"))
+        self.assert_finds(0, "only router.toml joins", "forwarding = true",
+                          client=CLIENT, router=node("tcp", "o2ib"))
 
     def test_a_nid_used_twice(self) -> None:
         first = node("tcp", more=peer("198.18.0.1@tcp", "198.18.1.1@tcp"))
@@ -76,18 +79,19 @@ class Check(ConfigTest):
 
     def test_host_names_are_not_looked_up(self) -> None:
         files = {"a.toml": node("tcp", more=peer("oss1.invalid@tcp") + route("o2ib", "gw.invalid@tcp"))}
-        for flags in ([], ["--json"]):
+        for flags in (["-q"], ["--json"]):
             self.assert_says(self.output("check", files, *flags), '"oss1.invalid@tcp"', '"gw.invalid@tcp"')
 
     def test_the_credits_that_fill_a_link(self) -> None:
         # 100 Gbit/s for 20 ms is 250 MB, or 238.4 messages of 1 MiB.
         flags = ["--rate", "100G", "--rtt", "20ms"]
         link = json.loads(self.output("check", {}, *flags, "--json"))["link"]
-        self.assertEqual((link["bytes_in_flight"], link["tcp_credits"], link["rdma_credits"]), (250_000_000, 240, 478))
+        self.assertEqual((link["bytes_in_flight"], link["tcp_credits"], link["rdma_credits"]),
+                         (250_000_000, 240, 478))
         ending = self.config("check", {"r.toml": ROUTER + "large_router_buffers = 256\n"}, *flags)
-        self.assert_says(ending.stderr, "on net tcp, `peer_credits` is 8, which fills 3% of the link", "at most 255",
-                         "`large_router_buffers` is 256")
-        for wrong in ([], ["--rate", "100G"], ["--rate", "100", "--rtt", "1ms"], [*flags, "--size", "0"]):
+        self.assert_says(ending.stderr, "on net tcp, `peer_credits` is 8, which fills 3% of the link",
+                         "at most 255", "`large_router_buffers` is 256")
+        for wrong in (["-q"], ["--rate", "100G"], ["--rate", "100", "--rtt", "1ms"], [*flags, "--size", "0"]):
             self.assertEqual(self.config("check", {}, *wrong).returncode, 2, wrong)
 
     def test_the_reference_page_is_what_the_tables_give(self) -> None:

@@ -40,7 +40,8 @@ class ConfigTest(unittest.TestCase):
         return ending.stdout
 
     def facts(self, files: Files) -> dict[str, Any]:
-        return {key: value for key, value in json.loads(self.output("import", files, "--facts")).items() if value}
+        facts = json.loads(self.output("import", files, "--facts"))
+        return {key: value for key, value in facts.items() if value}
 
     def assert_same(self, got: object, want: object) -> None:
         """As text, since in Python 1 == True."""

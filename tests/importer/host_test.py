@@ -7,7 +7,8 @@ from command import RAILYARD, ConfigTest
 
 
 def setUpModule() -> None:
-    subprocess.run(["ip", "-batch", "-"], check=True, text=True, input="""link add rail0 type veth peer name rail1
+    subprocess.run(["ip", "-batch", "-"], check=True, text=True, input="""\
+link add rail0 type veth peer name rail1
 link add idle0 type veth peer name idle1
 address add 198.18.0.4/24 dev rail0
 address add 198.18.1.4/24 dev rail1
@@ -37,7 +38,8 @@ class Host(ConfigTest):
         self.assert_says(self.start("node.toml"), "ready", "198.18.0.4@tcp", "198.18.1.4@tcp")
 
     def test_a_node_starts_from_several_of_lnets_files(self) -> None:
-        self.write({"lustre.conf": 'options lnet ip2nets="tcp1(rail0) 198.18.0.[1-9/2]; tcp2 198.18.1.[2-8/2]"\n',
+        rules = "tcp1(rail0) 198.18.0.[1-9/2]; tcp2 198.18.1.[2-8/2]"
+        self.write({"lustre.conf": f'options lnet ip2nets="{rules}"\n',
                     "lnet.conf": "net:\n- net type: tcp3\n  interfaces: {0: rail0}\n"})
         ready = self.start("lustre.conf", "lnet.conf")
         self.assert_says(ready, "ready", "198.18.1.4@tcp2", "198.18.0.4@tcp3")

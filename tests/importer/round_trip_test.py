@@ -29,9 +29,9 @@ def random_site(seed: int) -> tuple[Facts, Facts]:
 
     def net_facts(net: str) -> Facts:
         names = some(["eth0", "ib0.8001", "eno1:1", "no", "0"])
+        numbers = "credits peer_credits peer_credits_hiw timeout tos dev_failover map_on_demand traffic_class"
         return {"net": net, "interfaces": [{"name": name, "cpts": sorted(some([0, 1, 5]))} for name in names],
-                "tunables": settings("credits peer_credits peer_credits_hiw timeout tos dev_failover map_on_demand "
-                                     "traffic_class", [-1, 0, 1]) | settings("auth_key x", [300, "true", "a: #b"])}
+                "tunables": settings(numbers, [-1, 0, 1]) | settings("auth_key x", [300, "true", "a: #b"])}
 
     def net_yaml(net: Facts) -> Facts:
         names = [each["name"] + (str(each["cpts"]) if each["cpts"] else "") for each in net["interfaces"]]
@@ -49,7 +49,8 @@ def random_site(seed: int) -> tuple[Facts, Facts]:
         "udsp": [dict.fromkeys(["src", "dst", "rte"]) | {"priority": dice.choice([None, 0, 3])} |
                  {key: dice.choice(["tcp0", "*@o2ib", "198.18.[0-3].*@tcp7"]) for key in keys}
                  for keys in some([["src"], ["dst"], ["src", "dst"], ["dst", "rte"]])],
-        "globals": settings("numa_range discovery retry_count transaction_timeout drop_asym_route", [0, 1, 150]),
+        "globals": settings("numa_range discovery retry_count transaction_timeout drop_asym_route",
+                            [0, 1, 150]),
     }
     buffers = settings("tiny small large", [0, 2048])
     routing = settings("enable", [0, 1])
