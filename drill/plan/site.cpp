@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "conf/resolve.hpp"
 #include "drill/plan/mirror.hpp"
@@ -12,6 +13,7 @@
 #include "importer/stand_ins.hpp"
 #include "platform/host_name.hpp"
 #include "platform/links.hpp"
+#include "wire/nid.hpp"
 
 namespace railyard::drill {
 namespace {
@@ -19,6 +21,37 @@ namespace {
 constexpr Duration site_outage = 1500ms;
 constexpr Duration site_rest = 1s;
 constexpr Duration site_patience = 3s;
+
+/// Drivers in name only, for the nets that have none here: in the lab, TCP takes their place anyway.
+class AbsentDrivers {
+public:
+    /// Adds to `drivers` what `config` needs, and takes those nets' tunables out of it.
+    AbsentDrivers(Config& config, importer::Drivers& drivers) {
+        for (NetConfig& net : config.nets) {
+            const auto parsed = Net::parse(net.name);
+            const NetType* type = parsed ? wire::find_net_type(*parsed, {}) : nullptr;
+            if (type == nullptr || type->number == wire::tcp_type || type->number == wire::loopback_type)
+                continue;
+            if (drivers.serving(net.name) == nullptr) {
+                Absent& absent = absent_[type->number];
+                absent.type = {type->name.c_str(), type->number,
+                               type->has_ip_addresses ? RY_ADDRESS_IP : RY_ADDRESS_NUMBER};
+                absent.table.name = absent.type.name;
+                absent.table.net_types = &absent.type;
+                absent.table.net_type_count = 1;
+                drivers.tables.push_back(&absent.table);
+            }
+            if (absent_.contains(type->number)) net.tunables.clear();
+        }
+    }
+
+private:
+    struct Absent {
+        ry_net_type type;
+        ry_lnd table;
+    };
+    std::map<std::uint8_t, Absent> absent_;
+};
 
 std::vector<Suspect> real_suspects(const conf::Resolved& site, Plan& plan) {
     std::vector<Suspect> suspects;
@@ -38,8 +71,10 @@ std::vector<Suspect> real_suspects(const conf::Resolved& site, Plan& plan) {
 
 }  // namespace
 
-Plan plan_site(const Config& config, const std::string& file, const std::string& peer) {
-    const importer::Drivers drivers = importer::Drivers::load();
+Plan plan_site(Config config, const std::string& file, const std::string& peer) {
+    importer::Drivers drivers = importer::Drivers::load();
+    std::optional<AbsentDrivers> absent;
+    if (peer.empty()) absent.emplace(config, drivers);
     importer::StandIns names;  // A lab needs only to tell host names apart.
     const auto resolved =
         conf::resolve(config, drivers.tables, peer.empty() ? names.lookup() : platform::addresses_of,

@@ -18,7 +18,7 @@ foreach(script ${scripts})
   foreach(definition ${definitions})
     string(REGEX MATCH "test_[a-z0-9_]+" name "${definition}")
     add_test(NAME ${module}.${name}
-      COMMAND ${PROJECT_SOURCE_DIR}/lab/private python3 -B -m unittest ${module} -k *.${name}
+      COMMAND $<TARGET_FILE:railyard> lab run -- python3 -B -m unittest ${module} -k *.${name}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${module}.${name} PROPERTIES LABELS lab TIMEOUT 300
       ENVIRONMENT "RAILYARD_BINARY_DIR=${PROJECT_BINARY_DIR};RAILYARD_SANITIZE=${RAILYARD_SANITIZE}")

@@ -4,9 +4,8 @@ import json
 import signal
 import time
 
-from harness import BUILD, MIB, UNPRIVILEGED, LabTest, Program, Transfer, lab, wait_until
+from harness import BUILD, MIB, RAILYARD, UNPRIVILEGED, LabTest, Program, Transfer, counters, lab, wait_until
 
-RAILYARD = BUILD / "bin/railyard"
 ADDRESSES = {"a": "198.18.4.1", "b": "198.18.4.2"}
 PEER = "198.18.4.2@tcp"
 
@@ -18,8 +17,7 @@ def holders(host: str) -> list[int]:
 
 
 def carried(host: str, rail: int) -> int:
-    row = next(row for row in lab("bytes").splitlines() if row.startswith(f"{host} rail{rail} "))
-    return sum(map(int, row.split()[2:]))
+    return sum(counters(host, rail))
 
 
 def host_settings(host: str) -> str:

@@ -6,53 +6,42 @@ import subprocess
 import unittest
 from typing import Any
 
-from harness import BUILD, NETWORKS
+from harness import NETWORKS, RAILYARD, lab, output_of, set_fault
 
-HOSTS = 8
-RAILYARD = str(BUILD / "bin/railyard")
-
-
-def shell(commands: str) -> None:
-    subprocess.run(["sh", "-ec", commands], check=True)
+HOSTS = "abcdefgh"
 
 
 def shape(host: int, rail: int, rate: str) -> None:
+    """Both ways, and with a burst that is small beside a survey's short runs."""
     tbf = f"root tbf rate {rate} burst 16k latency 200ms"
-    shell(f"tc -n n{host} qdisc replace dev rail{rail} {tbf}; tc qdisc replace dev p{host}r{rail} {tbf}")
+    lab(f"exec {HOSTS[host]} tc qdisc replace dev rail{rail} {tbf}")
+    output_of(*f"tc qdisc replace dev cable{host * 3 + rail} {tbf}".split())
 
 
 class Cluster(unittest.TestCase):
     def setUp(self) -> None:
-        for rail in (0, 1):
-            shell(f"ip link add switch{rail} up type bridge")
-        for host in range(HOSTS):
-            shell(f"ip netns add n{host}; ip -n n{host} link set lo up")
-            # mpirun's PMIx server listens on a TCP port, so the hosts reach it by a wire of their own.
-            shell(f"""ip link add m{host} up type veth peer name manage netns n{host}
-                      ip addr add 198.18.255.1 peer 198.18.254.{host + 1} dev m{host}
-                      ip -n n{host} addr add 198.18.254.{host + 1} peer 198.18.255.1 dev manage
-                      ip -n n{host} link set manage up""")
+        # mpirun's PMIx server listens on a TCP port, so the hosts reach it by rail 2.
+        lab("up 0mbit 0mbit 0mbit " + " ".join(HOSTS[2:]))
+        self.addCleanup(lab, "down")
+        output_of(*"ip address add 198.18.2.254/24 dev switch2".split())
+        for host in range(len(HOSTS)):
             for rail in (0, 1):
-                shell(f"""ip link add p{host}r{rail} up master switch{rail} type veth \
-                              peer name rail{rail} netns n{host}
-                          ip -n n{host} addr add 198.18.{rail}.{host + 1}/24 dev rail{rail}
-                          ip -n n{host} link set rail{rail} up""")
                 shape(host, rail, "20mbit")
 
-    def mpirun(self, *words: str, hosts: int = HOSTS) -> tuple[int, str]:
-        on_its_host = f'exec ip netns exec n$((PMIX_RANK % {hosts})) "$@"'
+    def mpirun(self, *words: str, hosts: int = 8) -> tuple[int, str]:
+        on_its_host = f'exec ip netns exec $(echo {HOSTS} | cut -c $((PMIX_RANK % {hosts} + 1))) "$@"'
         result = subprocess.run(
             ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "8", "sh", "-c", on_its_host, "sh",
              RAILYARD, "cluster", *words, "--networks", NETWORKS, "--size", "16K", "--concurrency", "4",
              "--seconds", "0.3"],
-            env={**os.environ, "PMIX_MCA_ptl_base_if_include": "m0", "PMIX_MCA_ptl_base_remote_connections": "1",
+            env={**os.environ, "PMIX_MCA_ptl_base_if_include": "switch2", "PMIX_MCA_ptl_base_remote_connections": "1",
                  "ASAN_OPTIONS": "detect_leaks=0"},  # libpmix keeps some memory to the end.
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, timeout=200,
         )
         print(result.stdout)
         return result.returncode, result.stdout
 
-    def findings(self, *words: str, hosts: int = HOSTS) -> list[tuple[Any, ...]]:
+    def findings(self, *words: str, hosts: int = 8) -> list[tuple[Any, ...]]:
         status, output = self.mpirun(*words, "--json", hosts=hosts)
         report = json.loads(output)
         self.assertEqual((status, len(report["hosts"])), (0 if report["passed"] else 1, hosts))
@@ -65,7 +54,9 @@ class Cluster(unittest.TestCase):
         self.assertRegex(table, r"rail1 \(198\.18\.1\.6@tcp\) of \S+ \(rank 5\) is slow: it sends at")
 
     def test_a_fan_in_finds_a_pulled_cable_and_a_dead_host(self) -> None:
-        shell("ip link set p2r0 down; ip link set p6r0 nomaster; ip link set p6r1 nomaster")
+        lab("carrier c 0 down")
+        for rail in "01":
+            set_fault(True, "blackhole", rail, "host=g")
         self.assertEqual(self.findings("fan-in", "--slow-below", "1"),
                          [("broken", 2, "tcp(rail0)"), ("broken", 6, None)])
 

@@ -1,4 +1,4 @@
-"""Real programs on the two hosts of a raillab. Run its users through lab/private."""
+"""Real programs on the hosts of the drills' lab. Run its users through `railyard lab run`."""
 
 import ipaddress
 import json
@@ -16,7 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RAILYARD_BINARY_DIR", ROOT / "build"))
-RAILLAB = str(ROOT / "lab/raillab")
+RAILYARD = BUILD / "bin/railyard"
 # The nets of the two rails. Tests that use NETWORKS and nid() run on any of them.
 NETWORKS, RAIL_NETS = {
     "tcp": ("tcp(rail0,rail1)", ("tcp", "tcp")),
@@ -34,12 +34,54 @@ def nid(host: str, rail: int = 0) -> str:
     return f"{address if RAIL_NETS[rail] == 'tcp' else int(address)}@{RAIL_NETS[rail]}"
 
 
+def output_of(*command: str | Path, text: str = "") -> str:
+    return subprocess.run(command, check=True, text=True, input=text, stdout=subprocess.PIPE).stdout
+
+
+def hosts() -> list[str]:
+    return sorted(os.listdir("/run/netns"))
+
+
+def set_fault(holds: bool, kind: str, rail: str, *settings: str) -> str:
+    return output_of(RAILYARD, "lab", "fail" if holds else "mend", f"kind={kind}", f"rail=rail{rail}", *settings)
+
+
 def lab(command: str) -> str:
-    return subprocess.run([RAILLAB, *command.split()], check=True, text=True, stdout=subprocess.PIPE).stdout
+    """Short words for `railyard lab`. Rail N is railN: 198.18.N.1 on host a, 198.18.N.2 on b, and so on."""
+    match command.split():
+        case ["up", *words]:  # A rate for each rail, and the name of any further host.
+            rates = [word.removesuffix("mbit") for word in words if word.endswith("mbit")]
+            names = ["a", "b", *(word for word in words if not word.endswith("mbit"))]
+            text = "".join(f"[[rail]]\nrate_mbit = {rate}\n" for rate in rates)
+            text += "".join(f"[[host]]\nname = '{name}'\n" for name in names)
+            return output_of(RAILYARD, "lab", "up", "/dev/stdin", text=text)
+        case ["down"]:
+            return output_of(RAILYARD, "lab", "down")
+        case ["exec", host, *words]:
+            return output_of("ip", "netns", "exec", host, *words)
+        case ["carrier", host, rail, "down" | "up" as state]:
+            return set_fault(state == "down", "carrier", rail, f"host={host}")
+        case ["blackhole", rail, "on" | "off" as state]:
+            return set_fault(state == "on", "blackhole", rail)
+        case ["loss", rail, percent]:
+            return set_fault(percent != "0", "loss", rail, f"percent={float(percent) or 1}")
+        case ["rate", rail, "none"]:
+            return "".join(lab(f"exec {host} tc qdisc delete dev rail{rail} root") for host in hosts())
+        case ["rate", rail, rate]:
+            return set_fault(True, "slow", rail, f"rate_mbit={rate.removesuffix('mbit')}")
+        case ["patch", host, rail, into]:
+            return set_fault(True, "patch", rail, f"host={host}", f"into=rail{into}")
+    raise ValueError(f"the lab has no command '{command}'")
+
+
+def counters(host: str, rail: int) -> tuple[int, int]:
+    """The kernel's counts of the bytes sent and received."""
+    row = lab(f"exec {host} cat /proc/net/dev").split(f" rail{rail}:")[1].split()
+    return int(row[8]), int(row[0])
 
 
 def received_on(rail: int) -> int:
-    return next(int(row.split()[3]) for row in lab("bytes").splitlines() if row.startswith(f"b rail{rail} "))
+    return counters("b", rail)[1]
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:
@@ -56,7 +98,8 @@ class Program:
     def __init__(self, host: str, *command: str | Path) -> None:
         self.log = tempfile.NamedTemporaryFile("a")
         self.process = subprocess.Popen(
-            [RAILLAB, "exec", host, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log
+            ["ip", "netns", "exec", host, *command],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log,
         )
         assert self.process.stdin and self.process.stdout
         self.input, self.output = self.process.stdin, self.process.stdout
@@ -119,10 +162,9 @@ class Transfer:
         self.reading = threading.Event()
         self.reading.set()
 
-        railyard = BUILD / "bin/railyard"
-        self.receiver = test.start("b", railyard, "recv", *node, *options)
+        self.receiver = test.start("b", RAILYARD, "recv", *node, *options)
         self.receiver.word_after("listening on")
-        self.sender = test.start("a", railyard, "send", "--json", *(sender_node or node), *options, peer)
+        self.sender = test.start("a", RAILYARD, "send", "--json", *(sender_node or node), *options, peer)
         self.threads = [threading.Thread(target=job, daemon=True) for job in (self._feed, self._check)]
         for thread in self.threads:
             thread.start()

@@ -3,25 +3,19 @@
 import json
 import signal
 
-from harness import BUILD, MIB, LabTest, Program, Transfer, lab, wait_until
+from harness import BUILD, MIB, RAILYARD, LabTest, Program, Transfer, counters, lab, wait_until
 
-ROUTERS = {"r1": 3, "r2": 4}
 SERVER = "198.18.1.2@tcp1"
-RAILYARD = BUILD / "bin/railyard"
 
 
 def forwarded_by(router: str) -> int:
-    return next(int(row.split()[2]) for row in lab("bytes").splitlines() if row.startswith(f"{router} rail1 "))
+    return counters(router, 1)[0]
 
 
 class Routing(LabTest):
     def setUp(self) -> None:
-        lab("up none none none")  # Rail 2 is a switch that leads nowhere.
+        lab("up 200mbit 200mbit 200mbit r1 r2")  # Rail 2 is a switch that leads nowhere.
         self.addCleanup(lab, "down")
-        for name, number in ROUTERS.items():
-            lab(f"host {name} {number}")
-        for rail in 0, 1:
-            lab(f"rate {rail} 200mbit")
         lab("exec a ip link set rail1 down")
         lab("exec b ip link set rail0 down")
 

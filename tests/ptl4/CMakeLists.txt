@@ -11,7 +11,7 @@ railyard_test(ptl4 LABEL lab
 target_compile_definitions(ptl4_test PRIVATE RAILYARD_PLUGINS="${RAILYARD_PLUGIN_DIRECTORY}")
 
 function(check_ptl4 name)
-  add_test(NAME ptl4_check.${name} COMMAND ${PROJECT_SOURCE_DIR}/lab/private
+  add_test(NAME ptl4_check.${name} COMMAND $<TARGET_FILE:railyard> lab run --
     $<TARGET_FILE:railyard> plugin check $<TARGET_FILE:railyard-ptl4> ${ARGN})
   set_tests_properties(ptl4_check.${name} PROPERTIES LABELS lab TIMEOUT 300)
 endfunction()
@@ -24,7 +24,7 @@ function(lab_tests_on nets)
     string(REPLACE "." ";" parts ${test})
     list(POP_FRONT parts module start)
     add_test(NAME ${nets}.${test}
-      COMMAND ${PROJECT_SOURCE_DIR}/lab/private python3 -B -m unittest ${module}_test -k *.test_${start}*
+      COMMAND $<TARGET_FILE:railyard> lab run -- python3 -B -m unittest ${module}_test -k *.test_${start}*
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/lab)
     set_tests_properties(${nets}.${test} PROPERTIES LABELS lab TIMEOUT 300 FAIL_REGULAR_EXPRESSION "Ran 0 tests"
       ENVIRONMENT "RAILYARD_BINARY_DIR=${PROJECT_BINARY_DIR};RAILYARD_LAB_NETS=${nets}")
