@@ -187,7 +187,8 @@ class Bond(LabTest):
     def test_config_check_prints_the_bond(self) -> None:
         file = self.bonded("a", "updelay_ms = 200")[1]
         printed = self.write(lab(f"exec a {RAILYARD} config check {file}"))
-        for checked in json.loads(lab(f"exec a {RAILYARD} config check --json {file} {printed}"))["files"]:
+        for each in file, printed:
+            [checked] = json.loads(lab(f"exec a {RAILYARD} config check --json {each}"))["files"]
             self.assertEqual(checked["warnings"], [])
             values = checked["entries"][0]["values"]
             self.assertEqual([values["slaves"], values["updelay_ms"]], [["rail0", "rail1"], 200])
