@@ -1,5 +1,7 @@
 #include "plugins/socket/dialer.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 
 #include "plugins/socket/link.hpp"
@@ -12,6 +14,8 @@ constexpr Duration first_pause = 4ms;
 constexpr unsigned most_doublings = 6;
 /// A peer that took our connection would stop calling. If it calls on, ours must be lost.
 constexpr unsigned most_races_won = 3;
+/// A kernel that loses a race looks again after this long.
+constexpr Duration race_time = 1s;
 
 }  // namespace
 
@@ -55,14 +59,37 @@ void Dialer::fail(Fault fault) {
     link_.dial_failed(type_, std::move(fault));
 }
 
+bool Dialer::outranks_peer() const {
+    const auto rank = [](const ry_process& process) {
+        return std::pair{wire::from_abi(process.nid), process.pid};
+    };
+    return rank(context_.self) > rank(link_.peer());
+}
+
+/// A kernel that finds its own call to be one too many closes it without a word, and so ends the link.
+bool Dialer::wins_bulk_race() const {
+    const bool is_dialling = type_ != ConnectionType::control && !is_idle();
+    return (is_dialling || context_.loop.now() < race_ends_) && outranks_peer();
+}
+
+void Dialer::let_finish(std::chrono::milliseconds longest) {
+    const auto await = [&](short events) {
+        pollfd socket{stream_.descriptor(), events, 0};
+        return ::poll(&socket, 1, static_cast<int>(longest.count() / 2)) > 0;
+    };
+    if (phase_ == Phase::connecting && await(POLLOUT) && stream_.write_whole(greeting()) == 0)
+        phase_ = Phase::greeting;
+    if (phase_ != Phase::greeting) return;
+    await(POLLIN);
+    task_.stop();
+    stream_.close();
+}
+
 bool Dialer::wins_race() {
     if (type_ != ConnectionType::control) return false;
     if (phase_ == Phase::greeting) {
-        const auto rank = [](const ry_process& process) {
-            return std::pair{wire::from_abi(process.nid), process.pid};
-        };
         // The loser leaves its call for the winner to refuse: a kernel may have taken it already.
-        if (rank(context_.self) <= rank(link_.peer())) return false;
+        if (!outranks_peer()) return false;
         if (++races_won_ <= most_races_won) return true;
     }
     stop();
@@ -76,12 +103,16 @@ void Dialer::run() {
     link_.advance();
 }
 
-void Dialer::greet() {
+std::vector<std::uint8_t> Dialer::greeting() const {
     std::vector<std::uint8_t> bytes = encode_request(link_.peer().nid);
     const auto hello = encode_hello({version_, context_.self, link_.peer().nid, link_.incarnation(), type_});
     bytes.insert(bytes.end(), hello.begin(), hello.end());
+    return bytes;
+}
+
+void Dialer::greet() {
     // If connecting failed, this gives the reason.
-    if (const int error = stream_.write_whole(bytes); error != 0) return fail(fault_of(error));
+    if (const int error = stream_.write_whole(greeting()); error != 0) return fail(fault_of(error));
     // The wait for a stopped process has no limit, so find out soon if its host has dropped the connection.
     stream_.keep_alive(1s);
     phase_ = Phase::greeting;
@@ -119,6 +150,7 @@ void Dialer::read_answer() {
     Stream stream = std::move(stream_);
     stop();
     refusals_ = 0;
+    race_ends_ = context_.loop.now() + race_time;
     link_.dialled(std::move(stream), hello);
 }
 

@@ -29,11 +29,17 @@ public:
 
     /// The peer calls for a control connection. True if ours, whose hello is on its way, is to stand instead.
     [[nodiscard]] bool wins_race();
+    /// The peer calls for a bulk connection. True if that may have crossed one of ours, which is to stand.
+    [[nodiscard]] bool wins_bulk_race() const;
+    /// Gives a call that is under way a moment to get its answer. A kernel logs any other end as an error.
+    void let_finish(std::chrono::milliseconds longest);
 
 private:
     enum class Phase : std::uint8_t { idle, connecting, greeting, pausing };
 
+    [[nodiscard]] bool outranks_peer() const;
     void run();
+    [[nodiscard]] std::vector<std::uint8_t> greeting() const;
     void greet();
     void read_answer();
     void fail(Fault fault);
@@ -46,6 +52,7 @@ private:
     bool is_privileged_ = false;
     unsigned refusals_ = 0;
     unsigned races_won_ = 0;
+    TimePoint race_ends_ = TimePoint::min();
     Stream stream_;
     std::vector<std::uint8_t> answer_;
     Task task_;

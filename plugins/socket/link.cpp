@@ -133,7 +133,8 @@ void Link::advance() {
 
 bool Link::admits(ConnectionType type) {
     if (is_ending()) return false;
-    if (type == bulk_in || type == bulk_out) return count(type) < most_conns_per_peer;
+    if (type == bulk_in || type == bulk_out)
+        return count(type) < most_conns_per_peer && !dialer_.wins_bulk_race();
     return count(control) == 0 && !dialer_.wins_race();
 }
 
@@ -233,8 +234,9 @@ void Link::close(const std::optional<Fault>& fault) {
     retire_(*this);
 }
 
-void Link::shut_down() {
+void Link::shut_down(std::chrono::milliseconds patience) {
     for (const auto& connection : connections_) connection->flush();
+    if (is_established() && !is_extended_ && peer_.pid == RY_LUSTRE_PID) dialer_.let_finish(patience);
     close(Fault{RY_SIDE_LOCAL, "the node stopped", RY_NOTE_CLOSED, true});
 }
 

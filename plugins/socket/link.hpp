@@ -43,8 +43,8 @@ public:
     void end(Fault fault);
     /// Closes now. The engine hears of it if there is a `fault`.
     void close(const std::optional<Fault>& fault);
-    /// Closes so that what was sent still arrives.
-    void shut_down();
+    /// Closes so that what was sent still arrives. It may wait `patience` for a call to a kernel.
+    void shut_down(std::chrono::milliseconds patience);
 
     // For its dialer and its connections.
     void advance();

@@ -7,6 +7,7 @@ namespace {
 
 /// Beyond this, new callers are told to try again.
 constexpr std::size_t most_links = 16384;
+constexpr Duration longest_farewell = 40ms;
 
 }  // namespace
 
@@ -14,7 +15,13 @@ LinkTable::LinkTable(Context& context)
     : context_{context}, reaper_{context.loop, [this](std::uint32_t) { retired_.clear(); }} {}
 
 LinkTable::~LinkTable() {
-    while (!links_.empty()) links_.begin()->second->shut_down();
+    // The loop's clock has stopped.
+    const auto deadline = std::chrono::steady_clock::now() + longest_farewell;
+    while (!links_.empty()) {
+        const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(
+            deadline - std::chrono::steady_clock::now());
+        links_.begin()->second->shut_down(std::max(left, 0ms));
+    }
 }
 
 Link& LinkTable::add(const ry_process& peer, const platform::IpAddress& address, std::uint64_t incarnation) {

@@ -195,6 +195,33 @@ TEST_F(Kernel, ARefusedHelloIsRepeatedAndARefusedExtraConnectionIsNot) {
     EXPECT_TRUE(host.notes.empty());
 }
 
+TEST_F(Kernel, ItsBulkCallIsRefusedWhileItMayHaveCrossedOurs) {
+    Host& host = start({"lo:2"});
+    Raw listener = listen(a);
+    host.send(a, pattern(1));
+    const Raw control = answer(listener, a);
+    const auto answer_to_a_call = [&] { return call(a, b, ConnectionType::bulk_in).read_hello().type; };
+    run_until([&] { return listener.is_readable(); });
+    EXPECT_EQ(answer_to_a_call(), ConnectionType::none);
+    const Raw in = answer(listener, a);
+    const Raw out = answer(listener, a);
+    EXPECT_EQ(answer_to_a_call(), ConnectionType::none);
+    EXPECT_TRUE(host.notes.empty());
+    skip(2s);
+    EXPECT_EQ(answer_to_a_call(), ConnectionType::bulk_out);
+}
+
+TEST_F(Kernel, ACallUnderWayIsNotResetWhenTheNodeStops) {
+    Host& host = start({"lo:1"});
+    host.link_flags = 0;
+    Raw listener = listen(b);
+    host.send(b, pattern(1));
+    const Raw control = answer(listener, b);
+    run_until([&] { return listener.is_readable(); });
+    host.shut_down();
+    EXPECT_EQ(listener.accept().read().size(), 16U + 56);
+}
+
 TEST_F(Kernel, ALinkThatStandsStillTimesOutUnlessItIsExtended) {
     Host& host = start({.interface = "lo:2", .tunables = {{"sock_timeout", "5"}}});
     Raw kernel = call(a, b);
