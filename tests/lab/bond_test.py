@@ -83,6 +83,14 @@ class Bond(LabTest):
         transfer.finish_intact()
         self.assertEqual([moves(transfer.sender), moves(transfer.receiver)], [2, 2])
 
+    def test_an_operator_switches_over(self) -> None:
+        transfer = self.transfer()
+        for host in "ab":
+            lab(f"exec {host} {RAILYARD} net command --if bond0 switch rail1")
+            self.await_only(transfer, host, 1)
+            self.assertIn("the operator asked for it", lab(f"exec {host} {RAILYARD} net show -v"))
+        transfer.finish_intact()
+
     def survive_blackhole(self, bonded: str) -> None:
         transfer = self.transfer(bonded)
         lab("blackhole 0 on")
