@@ -2,5 +2,6 @@
 railyard_room(bond_policy SOURCES election.cpp inquest.cpp settings.cpp witnesses.cpp LINKS railyard_platform)
 
 railyard_plugin(bond-ib
-  SOURCES arp.cpp bond.cpp custody.cpp entry.cpp kernel_bond.cpp netlink.cpp own_bond.cpp relay.cpp sentry.cpp
+  SOURCES arp.cpp bond.cpp custody.cpp entry.cpp kernel_bond.cpp lock.cpp netlink.cpp
+          own_bond.cpp relay.cpp sentry.cpp
   LINKS railyard_bond_policy)

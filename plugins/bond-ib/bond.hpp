@@ -29,7 +29,7 @@ public:
     virtual void describe(ry_ni_info& info) const = 0;
     bool poll(TimePoint now);
     [[nodiscard]] TimePoint arm();
-    virtual void doubt(const ry_process& /*peer*/) {}
+    virtual void doubt(const ry_process& peer) = 0;
     void show(const ry_report& report);
     /// Throws Failure.
     void switch_by_hand(kit::Words arguments);

@@ -1,12 +1,16 @@
 #include "plugins/bond-ib/custody.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
+#include <linux/if_addr.h>
 #include <linux/ip.h>
 #include <net/if.h>
-#include <sys/un.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 namespace railyard::bond {
 namespace {
@@ -18,6 +22,12 @@ constexpr std::array<unsigned, 2> needed_sysctls{IPV4_DEVCONF_ARP_IGNORE, IPV4_D
 bool is_same(const Netlink::Assignment& a, const Netlink::Assignment& b) {
     return a.index == b.index && a.address == b.address && a.prefix_bits == b.prefix_bits &&
            a.label == b.label;
+}
+
+std::string journal_path(const platform::IpAddress& address) {
+    struct stat network{};
+    ::stat("/proc/thread-self/ns/net", &network);
+    return fmt::format("/run/railyard-bond-{}-{}", network.st_ino, address.to_string());
 }
 
 /// A slave may have vanished, and the rest must still be put back.
@@ -35,27 +45,65 @@ std::string label_of(const std::string& slave, const std::string& bond) {
     return slave.size() + 2 > longest ? slave : (slave + ":" + bond).substr(0, longest);
 }
 
-platform::Descriptor lock_address(const platform::IpAddress& address) {
-    platform::Descriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    // An abstract name, which like the address belongs to the network namespace.
-    sockaddr_un name{AF_UNIX, {}};
-    const std::size_t length =
-        ("railyard/bond/" + address.to_string()).copy(name.sun_path + 1, sizeof name.sun_path - 1);
-    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-    if (socket && ::bind(socket.get(), reinterpret_cast<sockaddr*>(&name), size) == 0) return socket;
-    if (errno != EADDRINUSE) throw Failure{platform::system_error("cannot lock the bond's address")};
-    return {};
-}
-
-Custody::Custody(platform::Descriptor lock, std::string bond, const Settings& settings, Subnet subnet,
+Custody::Custody(Lock lock, std::string bond, const Settings& settings, Subnet subnet,
                  platform::LinkMonitor& monitor)
     : lock_{std::move(lock)},
       bond_{std::move(bond)},
       settings_{settings},
       subnet_{subnet},
-      monitor_{monitor} {
+      monitor_{monitor},
+      journal_{journal_path(subnet.address)} {
     monitor_.update().value();
     for (const Assignment& found : monitor_.assignments()) vet(found);
+    write_journal();
+}
+
+/// Only an address that can be put back just as it was.
+void Custody::adopt(const Assignment& found) {
+    const bool is_plain = (found.flags & ~unsigned{IFA_F_SECONDARY}) == IFA_F_PERMANENT;
+    const auto is_another = [&](const Assignment& other) {
+        return other.index == found.index && other.address.family() == AF_INET &&
+               other.address != found.address;
+    };
+    if (!is_plain ||
+        netlink_.has_routes_by(found, std::ranges::none_of(monitor_.assignments(), is_another))) {
+        throw Failure{
+            {Errc::address_in_use,
+             fmt::format("the bond's address {} is on {}, {}", found.address.to_string(), found.label,
+                         is_plain ? "and moving it would remove the routes that depend on it"
+                                  : "where DHCP or a network manager looks after it"),
+             "give the bond an address of its own, or use the kernel's bonding driver"}};
+    }
+    original_ = found;
+    original_broadcast_ = netlink_.broadcast_of(found);
+}
+
+/// Where /run cannot be written, a crash leaves the sysctls set, and the address counts as the bond's own.
+void Custody::write_journal() const {
+    std::ofstream file{journal_};
+    if (original_) {
+        file << fmt::format("address {} {} {} {}\n", original_->index, original_->prefix_bits,
+                            original_->label, original_broadcast_.to_string());
+    }
+    for (const auto& [device, keys] : switched_on_) {
+        for (const unsigned key : keys) file << fmt::format("sysctl {} {}\n", device, key);
+    }
+}
+
+void Custody::read_journal() {
+    std::ifstream file{journal_};
+    std::string kind;
+    int device = 0;
+    for (unsigned number = 0; file >> kind >> device >> number;) {
+        std::string label, broadcast;
+        std::array<std::uint8_t, 4> bytes{};
+        if (kind == "sysctl") {
+            switched_on_[device].push_back(number);
+        } else if (file >> label >> broadcast && ::inet_pton(AF_INET, broadcast.c_str(), bytes.data()) == 1) {
+            original_ = Assignment{device, subnet_.address, number, label};
+            original_broadcast_ = platform::IpAddress{bytes};
+        }
+    }
 }
 
 void Custody::vet(const Assignment& found) {
@@ -71,14 +119,18 @@ void Custody::vet(const Assignment& found) {
                                        found.address.to_string(), name),
                            "remove it there, or give the bond another"}};
         }
-        if (!has_our_label) original_ = found;
+        if (has_our_label) {
+            read_journal();
+        } else {
+            adopt(found);
+        }
     } else if (has_our_label && found.label == name) {
         throw Failure{{Errc::bad_config,
                        fmt::format("the slave {} has the address {}, and a name too long for an alias", name,
                                    found.address.to_string()),
                        "remove that address, or give the device a name of at most 13 characters"}};
     } else if (has_our_label) {
-        if (!lock_address(found.address)) {
+        if (!Lock::take(found.address)) {
             throw Failure{{Errc::address_in_use,
                            fmt::format("another node runs a bond with the address {} as {}",
                                        found.address.to_string(), found.label),
@@ -92,12 +144,13 @@ Custody::~Custody() {
     do_what_can_be_done([&] {
         monitor_.update().value();
         remove_all_but(original_);
-        if (original_ && !monitor_.is_local(subnet_.address)) netlink_.add(*original_);
+        if (original_ && !monitor_.is_local(subnet_.address)) netlink_.add(*original_, original_broadcast_);
     });
     for (const auto& entry : switched_on_) {
         for (const unsigned key : entry.second)
             do_what_can_be_done([&] { netlink_.set(entry.first, key, 0); });
     }
+    ::unlink(journal_.c_str());
 }
 
 void Custody::prepare(int device) {
@@ -108,6 +161,7 @@ void Custody::prepare(int device) {
         switched_on_[device].push_back(key);
     }
     switched_on_.try_emplace(device);
+    write_journal();
 }
 
 void Custody::remove_all_but(const std::optional<Assignment>& kept) {

@@ -1,7 +1,7 @@
 // The address of a bond that Railyard runs, while this node is the one that moves it.
 //
 // On a slave it has a label, such as "ib0:ibbond". That keeps it apart from the slave's own addresses, for
-// the net's driver and for the next node after a crash.
+// the net's driver and for the next node after a crash. What else must be undone is noted in a file in /run.
 #pragma once
 
 #include <map>
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/descriptor.hpp"
+#include "plugins/bond-ib/lock.hpp"
 #include "plugins/bond-ib/netlink.hpp"
 #include "plugins/bond-ib/settings.hpp"
 
@@ -18,19 +18,17 @@ namespace railyard::bond {
 /// Just the slave's name, if that leaves no room.
 [[nodiscard]] std::string label_of(const std::string& slave, const std::string& bond);
 
-/// Empty if another node of this host has it. It ends with its process, however that ends.
-[[nodiscard]] platform::Descriptor lock_address(const platform::IpAddress& address);
-
 /// The constructor and place throw Failure.
 class Custody {
 public:
-    Custody(platform::Descriptor lock, std::string bond, const Settings& settings, Subnet subnet,
+    Custody(Lock lock, std::string bond, const Settings& settings, Subnet subnet,
             platform::LinkMonitor& monitor);
     Custody(const Custody&) = delete;
     Custody& operator=(const Custody&) = delete;
-    /// Leaves the host as it found it, less what a crash had left.
+    /// Leaves the host as it found it, or as a node that crashed had found it.
     ~Custody();
 
+    [[nodiscard]] const Lock& lock() const { return lock_; }
     /// Makes that slave, if it is there, the only one with the address. Cheap if it is already.
     void place(SlaveIndex slave);
 
@@ -38,16 +36,21 @@ private:
     using Assignment = Netlink::Assignment;
 
     void vet(const Assignment& found);
+    void adopt(const Assignment& found);
     void prepare(int device);
+    void read_journal();
+    void write_journal() const;
     void remove_all_but(const std::optional<Assignment>& kept);
 
-    platform::Descriptor lock_;
+    Lock lock_;
     const std::string bond_;
     const Settings& settings_;
     const Subnet subnet_;
     platform::LinkMonitor& monitor_;
+    const std::string journal_;
     Netlink netlink_;
     std::optional<Assignment> original_;  ///< Where somebody else had put the address.
+    platform::IpAddress original_broadcast_;
     std::vector<Assignment> leftovers_;
     std::map<int, std::vector<unsigned>> switched_on_;  ///< By device: the sysctls that were off.
 };

@@ -13,6 +13,8 @@ namespace railyard::bond {
 namespace {
 
 constexpr int most_vlan_tags = 2;
+/// Doubts that are no further apart than the first, for as long as the second, get one warning.
+constexpr Duration doubt_gap = 1s, doubt_patience = 3s;
 
 const char* name_of_mode(unsigned mode) {
     constexpr std::array names{"balance-rr", "active-backup", "balance-xor", "broadcast",
@@ -140,9 +142,21 @@ std::string KernelBond::cause_of_change(const std::string& to) const {
     return "the kernel's bond chose so";
 }
 
+/// Its slaves may share one hardware address, so a probe from a passive one would mislead the switches.
+void KernelBond::doubt(const ry_process& peer) {
+    if (now() - std::exchange(last_doubt_, now()) > doubt_gap) doubted_since_ = now();
+    if (active_.empty() || doubted_since_ > now() - doubt_patience) return;
+    doubted_since_ = never;
+    log(RY_LOG_WARNING, fmt::format("{} does not answer; if {} passes nothing, only the bond's "
+                                    "`arp_interval` or the command `switch` will leave it",
+                                    wire::from_abi(peer.nid).to_string(wire::assigned_net_types()), active_));
+}
+
 void KernelBond::check_switchable() const {
     const auto bond = bonding();
-    if (bond && bond->mode == BOND_MODE_ACTIVEBACKUP) return;
+    // That changes nothing, and shows now if we lack the right: the switch itself may have to wait.
+    if (bond && bond->mode == BOND_MODE_ACTIVEBACKUP)
+        return Netlink{}.set_active_slave(index_, bond->active_slave);
     throw Failure{{Errc::invalid_argument,
                    "this is not a bond in mode active-backup, so it has no slave to switch to"}};
 }

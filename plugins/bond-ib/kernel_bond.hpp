@@ -14,6 +14,7 @@ public:
                platform::LinkMonitor monitor);
 
     void describe(ry_ni_info& info) const override;
+    void doubt(const ry_process& peer) override;
 
 private:
     [[nodiscard]] View view() const override;
@@ -33,6 +34,7 @@ private:
     std::string last_carrier_;  ///< The last slave that was active.
     std::string asked_for_, asked_because_;
     bool is_refused_ = false;
+    TimePoint last_doubt_{}, doubted_since_ = never;
 };
 
 }  // namespace railyard::bond

@@ -7,6 +7,9 @@
 #include <netlink/route/addr.h>
 #include <netlink/route/link.h>
 #include <netlink/route/link/inet.h>
+#include <netlink/route/route.h>
+
+#include "plugins/bond-ib/settings.hpp"
 
 namespace railyard::bond {
 namespace {
@@ -28,9 +31,18 @@ Owned<T> own(T* made, void (*release)(T*)) {
     return {made, release};
 }
 
+Owned<nl_addr> to_netlink(const platform::IpAddress& address) {
+    return own(nl_addr_build(AF_INET, address.bytes().data(), address.bytes().size()), nl_addr_put);
+}
+
+/// 0.0.0.0 for anything but IPv4.
+platform::IpAddress from_netlink(const nl_addr* address) {
+    if (address == nullptr || nl_addr_get_len(address) != 4) return {};
+    return platform::IpAddress{{static_cast<const std::uint8_t*>(nl_addr_get_binary_addr(address)), 4}};
+}
+
 Owned<rtnl_addr> request_for(const Netlink::Assignment& assignment) {
-    const auto bytes = assignment.address.bytes();
-    const auto local = own(nl_addr_build(AF_INET, bytes.data(), bytes.size()), nl_addr_put);
+    const auto local = to_netlink(assignment.address);
     auto request = own(rtnl_addr_alloc(), rtnl_addr_put);
     rtnl_addr_set_ifindex(request.get(), assignment.index);
     rtnl_addr_set_local(request.get(), local.get());
@@ -51,9 +63,45 @@ Netlink::Netlink() : socket_{own(nl_socket_alloc(), nl_socket_free)} {
     need(nl_connect(socket_.get(), NETLINK_ROUTE), "open a netlink socket");
 }
 
-void Netlink::add(const Assignment& assignment) {
-    need(rtnl_addr_add(socket_.get(), request_for(assignment).get(), 0),
+void Netlink::add(const Assignment& assignment, const platform::IpAddress& broadcast) {
+    const auto request = request_for(assignment);
+    if (broadcast != platform::IpAddress{})
+        rtnl_addr_set_broadcast(request.get(), to_netlink(broadcast).get());
+    need(rtnl_addr_add(socket_.get(), request.get(), 0),
          fmt::format("put {} on {}", assignment.address.to_string(), assignment.label));
+}
+
+platform::IpAddress Netlink::broadcast_of(const Assignment& assignment) {
+    nl_cache* cache = nullptr;
+    need(rtnl_addr_alloc_cache(socket_.get(), &cache), "read the host's addresses");
+    const auto owner = own(cache, nl_cache_free);
+    for (nl_object* object = nl_cache_get_first(cache); object; object = nl_cache_get_next(object)) {
+        auto* entry = reinterpret_cast<rtnl_addr*>(object);
+        if (rtnl_addr_get_ifindex(entry) == assignment.index &&
+            from_netlink(rtnl_addr_get_local(entry)) == assignment.address)
+            return from_netlink(rtnl_addr_get_broadcast(entry));
+    }
+    return {};
+}
+
+bool Netlink::has_routes_by(const Assignment& assignment, bool is_last) {
+    nl_cache* cache = nullptr;
+    need(rtnl_route_alloc_cache(socket_.get(), AF_INET, 0, &cache), "read the host's routes");
+    const auto owner = own(cache, nl_cache_free);
+    const Subnet subnet{assignment.address, assignment.prefix_bits};
+    for (nl_object* object = nl_cache_get_first(cache); object; object = nl_cache_get_next(object)) {
+        auto* route = reinterpret_cast<rtnl_route*>(object);
+        if (rtnl_route_get_protocol(route) == RTPROT_KERNEL) continue;
+        if (from_netlink(rtnl_route_get_pref_src(route)) == assignment.address) return true;
+        for (int index = 0; index < rtnl_route_get_nnexthops(route); ++index) {
+            rtnl_nexthop* hop = rtnl_route_nexthop_n(route, index);
+            if (rtnl_route_nh_get_ifindex(hop) == assignment.index &&
+                (is_last || subnet.holds(from_netlink(rtnl_route_nh_get_gateway(hop))))) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 void Netlink::remove(const Assignment& assignment) {

@@ -16,7 +16,11 @@ public:
 
     Netlink();
 
-    void add(const Assignment& assignment);
+    /// A `broadcast` of 0.0.0.0 is none.
+    void add(const Assignment& assignment, const platform::IpAddress& broadcast = {});
+    [[nodiscard]] platform::IpAddress broadcast_of(const Assignment& assignment);
+    /// Whether somebody has added a route that would go with the address. `is_last` on its device.
+    [[nodiscard]] bool has_routes_by(const Assignment& assignment, bool is_last);
     /// Harmless if it is gone already.
     void remove(const Assignment& assignment);
     /// A device's IPv4 sysctl, by its IPV4_DEVCONF number. Containers often have /proc/sys read-only.

@@ -19,14 +19,16 @@ constexpr Duration driver_patience = 3s;
 /// An RDMA adapter learns of a new address a moment after the kernel has it.
 constexpr Duration adapter_pause = 50ms;
 constexpr int most_adapter_pauses = 20;
+constexpr int most_doubts_in_a_poll = 16;
 constexpr Duration last_words_time = 20ms;
 
 }  // namespace
 
-OwnBond::Charge::Charge(OwnBond& bond, platform::Descriptor lock)
+OwnBond::Charge::Charge(OwnBond& bond, Lock lock)
     : election{bond.settings_, bond.carriers()},
       sentry{bond.host(), bond.settings_, bond.subnet_, bond.monitor(), election, bond.relay()},
-      custody{std::move(lock), bond.name(), bond.settings_, bond.subnet_, bond.monitor()} {
+      custody{std::move(lock), bond.name(), bond.settings_, bond.subnet_, bond.monitor()},
+      doubts{bond.host(), custody.lock().descriptor()} {
     for (SlaveIndex slave = 0; slave < election.size(); ++slave)
         reported.push_back(election.has_carrier(slave));
 }
@@ -52,6 +54,7 @@ OwnBond::OwnBond(const ry_host& host, const ry_start& start, const ry_lnd& inner
         log(RY_LOG_WARNING, "`dev_failover` is off, but a bond that Railyard runs always fails over");
     try_to_take_charge();
     if (!charge_) {
+        check_that_we_can_follow();
         log(RY_LOG_INFO,
             "another node on this host runs this bond; this one follows, and takes over when that one ends");
         follow_the_address();
@@ -60,12 +63,27 @@ OwnBond::OwnBond(const ry_host& host, const ry_start& start, const ry_lnd& inner
 }
 
 OwnBond::~OwnBond() {
+    const bool has_last_words = charge_ && relay().needs_draining();
     relay().shut_down();
     // The last messages must leave before the address does. Railyard peers have confirmed theirs.
-    if (charge_ && relay().needs_draining()) std::this_thread::sleep_for(last_words_time);
+    if (has_last_words) std::this_thread::sleep_for(last_words_time);
+}
+
+void OwnBond::check_that_we_can_follow() const {
+    const auto found =
+        std::ranges::find(monitor().assignments(), subnet_.address, &Netlink::Assignment::address);
+    if (found == monitor().assignments().end() || holder()) return;
+    throw Failure{{Errc::address_in_use,
+                   fmt::format("another node runs a bond with the address {}, as {}",
+                               subnet_.address.to_string(), found->label),
+                   "give this [[bond]] the same `name` and `slaves`, or another address"}};
 }
 
 void OwnBond::check_slaves() const {
+    if (monitor().find(name()).index != 0) {
+        log(RY_LOG_WARNING,
+            "this host has a device of that name, which is no bond; the [[bond]] is used instead");
+    }
     for (const std::string& slave : settings_.slaves) {
         const auto device = monitor().devices().find(monitor().find(slave).index);
         if (device == monitor().devices().end()) {
@@ -118,9 +136,9 @@ std::optional<SlaveIndex> OwnBond::holder() const {
 void OwnBond::try_to_take_charge() {
     bid_pause_ = std::min(2 * bid_pause_, bid_interval);
     next_bid_ = now() + bid_pause_;
-    platform::Descriptor lock = lock_address(subnet_.address);
+    std::optional<Lock> lock = Lock::take(subnet_.address);
     if (!lock) return;
-    auto charge = std::make_unique<Charge>(*this, std::move(lock));
+    auto charge = std::make_unique<Charge>(*this, *std::move(lock));
     Election& election = charge->election;
     // Peers have connections to where the address is.
     if (const auto slave = holder(); slave && slave == followed_ && election.has_carrier(*slave))
@@ -153,11 +171,35 @@ void OwnBond::describe(ry_ni_info& info) const {
 }
 
 void OwnBond::doubt(const ry_process& peer) {
-    if (charge_) charge_->sentry.doubt(peer.nid, now());
+    if (charge_) return charge_->sentry.doubt(address_in(peer.nid), now());
+    Lock::send_doubt(subnet_.address, address_in(peer.nid));
+}
+
+/// The node in charge may be idle, and know none of a follower's peers.
+void OwnBond::report_thin_traffic() {
+    if (now() < last_look_ + Activity::interval || (!busy_with_ && relay().activity().is_empty())) return;
+    last_look_ = now();
+    const Activity activity = relay().take_activity();
+    const ry_nid peer = activity.arrivals > 0 ? activity.last_from : busy_with_.value_or(activity.last_to);
+    busy_with_ = activity.is_plenty() ? std::optional{peer} : std::nullopt;
+    if (!busy_with_) Lock::send_doubt(subnet_.address, address_in(peer));
+}
+
+bool OwnBond::take_followers_doubts() {
+    if (!charge_->doubts.take()) return false;
+    for (int count = 0; count < most_doubts_in_a_poll; ++count) {
+        const auto peer = charge_->custody.lock().next_doubt();
+        if (!peer) break;
+        charge_->sentry.doubt(*peer, now());
+    }
+    return true;
 }
 
 TimePoint OwnBond::next_work() const {
-    if (!charge_) return next_bid_;
+    if (!charge_) {
+        const bool has_traffic = busy_with_ || !relay().activity().is_empty();
+        return std::min(next_bid_, has_traffic ? last_look_ + Activity::interval : never);
+    }
     if (relay().is_up() != charge_->was_driver_up) return {};
     return std::min(
         {charge_->election.next(), charge_->sentry.next(), charge_->next_miimon, charge_->driver_deadline});
@@ -166,10 +208,12 @@ TimePoint OwnBond::next_work() const {
 bool OwnBond::work(bool has_news) {
     if (!charge_) {
         if (has_news) follow_the_address();
+        report_thin_traffic();
         if (next_bid_ <= now()) try_to_take_charge();
         return false;
     }
-    if (!has_news && !charge_->sentry.has_packets() && now() < next_work()) [[likely]]
+    if (!take_followers_doubts() && !has_news && !charge_->sentry.has_packets() && now() < next_work())
+        [[likely]]
         return false;
     if (charge_->next_miimon <= now()) run_miimon();
     if (has_news) read_carriers();

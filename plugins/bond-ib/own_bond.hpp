@@ -22,11 +22,12 @@ public:
 private:
     /// What only the node in charge has.
     struct Charge {
-        Charge(OwnBond& bond, platform::Descriptor lock);
+        Charge(OwnBond& bond, Lock lock);
 
         Election election;
         Sentry sentry;
         Custody custody;
+        kit::Watch doubts;           ///< Of the nodes that follow.
         std::vector<bool> reported;  ///< Each slave's carrier, as netlink last gave it.
         TimePoint next_miimon{};
         TimePoint driver_deadline = never;
@@ -40,11 +41,14 @@ private:
     void check_switchable() const override;
 
     void check_slaves() const;
+    void check_that_we_can_follow() const;
     void start_members(const ry_start& start, bool needs_adapter);
     [[nodiscard]] std::vector<bool> carriers() const;
     [[nodiscard]] std::optional<SlaveIndex> holder() const;
     void try_to_take_charge();
     void follow_the_address();
+    void report_thin_traffic();
+    bool take_followers_doubts();
 
     void read_carriers();
     void set_carrier(SlaveIndex slave, bool has_carrier);
@@ -60,6 +64,8 @@ private:
     std::optional<SlaveIndex> followed_;
     Duration bid_pause_;
     TimePoint next_bid_{};
+    TimePoint last_look_{};
+    std::optional<ry_nid> busy_with_;  ///< Of a follower: a peer that sent plenty before the last look.
 };
 
 }  // namespace railyard::bond

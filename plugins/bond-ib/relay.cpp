@@ -7,8 +7,6 @@
 namespace railyard::bond {
 namespace {
 
-/// How long after its last message a peer that is not a Railyard node may still be at work on it.
-constexpr Duration plain_memory = 1s;
 /// For the answers to what was sent last.
 constexpr Duration quiet_time = 20ms;
 
@@ -74,13 +72,23 @@ ry_ni_info Relay::describe_current() const {
 
 void Relay::follow_address() { has_moved_ = ctl(RY_CTL_FOLLOW_ADDRESS, nullptr) == RY_OK; }
 
-bool Relay::needs_draining() const { return now_ < plain_until_; }
+bool Relay::needs_draining() {
+    std::erase_if(plain_peers_, [&](const ry_process& peer) { return !facts_of(peer); });
+    return !plain_peers_.empty();
+}
 
 bool Relay::is_drained() {
+    return held_ == 0 && now_ - last_traffic_ >= quiet_time &&
+           std::ranges::all_of(plain_peers_, [&](const ry_process& peer) {
+               const auto facts = facts_of(peer);
+               return !facts || facts->silent_ns == 0 || facts->silent_ns == RY_NEVER;
+           });
+}
+
+std::optional<ry_link_facts> Relay::facts_of(const ry_process& peer) {
     ry_link_facts facts{};
     facts.size = sizeof facts;
-    return held_ == 0 && now_ - last_traffic_ >= quiet_time &&
-           (!query(last_plain_peer_, facts) || facts.silent_ns == 0 || facts.silent_ns == RY_NEVER);
+    return query(peer, facts) ? std::optional{facts} : std::nullopt;
 }
 
 std::size_t Relay::send(const ry_link& link, std::span<ry_msg* const> msgs) {
@@ -89,8 +97,9 @@ std::size_t Relay::send(const ry_link& link, std::span<ry_msg* const> msgs) {
         return 0;
     }
     if ((link.flags & RY_LINK_EXTENDED) == 0) {
-        plain_until_ = now_ + plain_memory;
-        last_plain_peer_ = link.peer;
+        plain_peers_.insert(link.peer);
+    } else if (!plain_peers_.empty()) {
+        plain_peers_.erase(link.peer);
     }
     activity_.has_sent = true;
     activity_.last_to = link.peer.nid;
@@ -137,6 +146,7 @@ void Relay::notify(const Member& member, const ry_note& note) {
     if (note.kind == RY_NOTE_INTERFACE) {
         has_changed_ = true;
     } else {
+        if (note.kind == RY_NOTE_CLOSED || note.kind == RY_NOTE_REFUSED) plain_peers_.erase(note.peer);
         host_.notify(&host_, &note);
     }
 }

@@ -17,8 +17,16 @@
 
 namespace railyard::bond {
 
+[[nodiscard]] inline platform::IpAddress address_in(const ry_nid& nid) {
+    return platform::IpAddress{std::span{nid.address}.first(4)};
+}
+
 /// What has passed since it was last taken.
 struct Activity {
+    static constexpr Duration interval = 20ms;
+
+    /// More in an interval than a peer sends without hearing from us.
+    [[nodiscard]] bool is_plenty() const { return arrivals >= 8 || arrived >= 16_KiB; }
     [[nodiscard]] bool is_empty() const { return arrivals == 0 && !has_sent; }
 
     unsigned arrivals = 0;
@@ -47,7 +55,7 @@ public:
     void report_change() { has_changed_ = true; }
 
     /// What a kernel has not yet taken is lost when its connection breaks. Railyard nodes send it again.
-    [[nodiscard]] bool needs_draining() const;
+    [[nodiscard]] bool needs_draining();
     /// Takes no new messages until resume().
     void pause() { is_paused_ = true; }
     void resume() { is_paused_ = false; }
@@ -74,6 +82,7 @@ public:
     ry_status command(std::span<const char* const> words, ry_error& error);
 
 private:
+    using Peers = std::unordered_set<ry_process, wire::ProcessHash, wire::ProcessEqual>;
     struct Member : ry_host {
         std::size_t index = 0;
         ry_ni* ni = nullptr;
@@ -88,6 +97,7 @@ private:
     [[nodiscard]] ry_ni* current() const { return members_[current_].ni; }
     [[nodiscard]] bool takes_messages() const { return !is_paused_ && next_ == current_; }
     [[nodiscard]] ry_ni_info describe_current() const;
+    [[nodiscard]] std::optional<ry_link_facts> facts_of(const ry_process& peer);
     [[nodiscard]] bool has_news() const;
     void tell_engine();
     ry_verdict parse(const Member& member, ry_arrival arrival);
@@ -104,7 +114,7 @@ private:
     std::vector<Arrival> arrivals_;
     std::vector<std::size_t> free_arrivals_;
     std::vector<ry_msg*> orphans_;  ///< Given for arrivals of a member that is no longer current.
-    std::unordered_set<ry_process, wire::ProcessHash, wire::ProcessEqual> owed_room_;
+    Peers owed_room_;
 
     bool is_paused_ = false;
     bool has_changed_ = false;
@@ -112,8 +122,7 @@ private:
 
     Activity activity_;
     TimePoint last_traffic_{};
-    TimePoint plain_until_{};
-    ry_process last_plain_peer_{};
+    Peers plain_peers_;  ///< Not known to be Railyard nodes. One is forgotten when its link ends.
 };
 
 }  // namespace railyard::bond

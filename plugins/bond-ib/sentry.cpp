@@ -12,23 +12,16 @@ using platform::IpAddress;
 
 /// Between announcements: a switch may need a moment before it forwards what a port sends.
 constexpr std::array<Duration, 4> announcement_gaps{10ms, 40ms, 200ms, 1s};
-constexpr Duration look_interval = 20ms;
 constexpr Duration idle_look_interval = 1s;
-/// So much in one interval is more than a peer sends without hearing from us.
-constexpr unsigned plenty_of_messages = 8;
-constexpr Bytes plenty_of_bytes = 16_KiB;
 /// Witnesses that have been quiet for longer cannot be expected to vouch for a slave.
 constexpr Duration witness_patience = 3s;
 constexpr int most_packets_in_a_poll = 64;
 /// Follows the asker's address in a probe.
 constexpr std::array<std::uint8_t, 2> probe_mark{'R', 'Y'};
 
-IpAddress address_in(const ry_nid& nid) { return IpAddress{std::span{nid.address}.first(4)}; }
-
 std::optional<IpAddress> prober_of(const ArpPacket& packet) {
     const std::span field{packet.target_hardware};
-    if (packet.sender != IpAddress{} || !std::ranges::equal(field.subspan(4, 2), probe_mark))
-        return std::nullopt;
+    if (!std::ranges::equal(field.subspan(4, 2), probe_mark)) return std::nullopt;
     return IpAddress{field.first(4)};
 }
 
@@ -53,16 +46,15 @@ bool Sentry::can_testify(const IpAddress& peer) const {
     return peer != subnet_.address && subnet_.holds(peer);
 }
 
-void Sentry::doubt(const ry_nid& peer, TimePoint now) { suspect(address_in(peer), now); }
-
-void Sentry::suspect(const IpAddress& peer, TimePoint now) {
-    if (can_testify(peer)) suspect_ = witnesses_.add(peer).address;
+void Sentry::doubt(const IpAddress& peer, TimePoint now) {
+    if (can_testify(peer)) suspect_ = witnesses_.want(peer, now).address;
     inquest_.request(now);
 }
 
 TimePoint Sentry::next() const {
-    TimePoint look = witnesses_.all().empty() ? never : last_look_ + idle_look_interval;
-    if (was_busy_ || !relay_.activity().is_empty()) look = last_look_ + look_interval;
+    const bool has_witness = witnesses_.has_shown_life_since(last_look_ - witness_patience);
+    TimePoint look = has_witness ? last_look_ + idle_look_interval : never;
+    if (was_busy_ || !relay_.activity().is_empty()) look = last_look_ + Activity::interval;
     return std::min({look, inquest_.next(), next_announcement_});
 }
 
@@ -78,7 +70,7 @@ std::optional<SlaveIndex> Sentry::poll(TimePoint now) {
     try_passive_slaves(now);
     if (witnesses_.all().empty() || !election_.has_carrier(election_.active())) inquest_ = {};
     const Inquest::Step step = inquest_.advance(now);
-    if (step.round) ask(*step.round);
+    if (step.round) ask(*step.round, now);
     return step.better;
 }
 
@@ -86,32 +78,33 @@ std::optional<SlaveIndex> Sentry::poll(TimePoint now) {
 /// itself.
 void Sentry::look_at_traffic(TimePoint now) {
     const bool is_idle = !was_busy_ && relay_.activity().is_empty();
-    if (now < last_look_ + (is_idle ? idle_look_interval : look_interval)) return;
+    if (now < last_look_ + (is_idle ? idle_look_interval : Activity::interval)) return;
     last_look_ = now;
     const Activity activity = relay_.take_activity();
-    if (const IpAddress to = address_in(activity.last_to); can_testify(to)) witnesses_.add(to);
+    if (const IpAddress to = address_in(activity.last_to); can_testify(to)) witnesses_.want(to, now);
     if (const IpAddress from = address_in(activity.last_from); can_testify(from))
         witnesses_.shows_life(from, now);
-    was_busy_ = activity.arrivals >= plenty_of_messages || activity.arrived >= plenty_of_bytes;
+    was_busy_ = activity.is_plenty();
     if (was_busy_) {
         inquest_.close(now);
-    } else {
+    } else if (!is_idle || witnesses_.has_shown_life_since(now - witness_patience)) {
         inquest_.request(now);
     }
 }
 
-void Sentry::ask(Inquest::Round round) {
+void Sentry::ask(Inquest::Round round, TimePoint now) {
     const SlaveIndex active = election_.active();
     if (round == Inquest::Round::one_peer) {
         const Witness* first = suspect_ ? witnesses_.find(*suspect_) : nullptr;
         suspect_.reset();
-        return probe(active, first != nullptr ? *first : witnesses_.all().front(), false);
+        return probe(active, first != nullptr ? *first : witnesses_.all().front(), false, now);
     }
     const bool is_widest = round == Inquest::Round::all_slaves;
     for (const Witness& witness : witnesses_.all()) {
-        probe(active, witness, is_widest);  // First, so that its answer is not the last in any queue.
+        probe(active, witness, is_widest, now);  // First, so that its answer is not the last in any queue.
         for (SlaveIndex slave = 0; is_widest && slave < election_.size(); ++slave) {
-            if (slave != active && election_.fitness(slave) != Fitness::failed) probe(slave, witness, true);
+            if (slave != active && election_.fitness(slave) != Fitness::failed)
+                probe(slave, witness, true, now);
         }
     }
 }
@@ -124,13 +117,15 @@ void Sentry::try_passive_slaves(TimePoint now) {
         if (!has_witness && election_.fitness(slave) == Fitness::unproved) {
             election_.trust(slave);
         } else if (!witnesses_.all().empty()) {
-            probe(slave, witnesses_.all().front(), false);
+            probe(slave, witnesses_.all().front(), false, now);
         }
     }
 }
 
-void Sentry::probe(SlaveIndex slave, const Witness& witness, bool asks_everybody) {
-    ArpPacket packet{.target = witness.address};
+void Sentry::probe(SlaveIndex slave, const Witness& witness, bool asks_everybody, TimePoint now) {
+    const bool is_active = slave == election_.active();
+    if (!is_active && now > witness.may_be_probed_until) return;
+    ArpPacket packet{.sender = is_active ? subnet_.address : IpAddress{}, .target = witness.address};
     std::ranges::copy(subnet_.address.bytes(), std::back_inserter(packet.target_hardware));
     std::ranges::copy(probe_mark, std::back_inserter(packet.target_hardware));
     send(slave, asks_everybody ? platform::HardwareAddress{} : witness.hardware, packet);
@@ -154,8 +149,10 @@ void Sentry::take_packets(TimePoint now) {
 
         const ArpPacket& packet = *received->packet;
         if (Witness* sender = witnesses_.find(packet.sender)) sender->hardware = packet.sender_hardware;
-        // Only the answer to a probe has 0.0.0.0 in it, and so shows that the slave works both ways.
-        if (packet.is_reply && (packet.sender == IpAddress{} || packet.target == IpAddress{})) {
+        // An announcement does not show that the slave works both ways.
+        const bool is_for_us =
+            packet.target == IpAddress{} || (packet.target == subnet_.address && slave == election_.active());
+        if (packet.is_reply && (packet.sender == IpAddress{} || is_for_us)) {
             take_reply(slave, packet, now);
         } else if (!packet.is_reply && packet.target == subnet_.address && slave != election_.active()) {
             take_request(slave, packet, now);
@@ -183,7 +180,8 @@ void Sentry::take_request(SlaveIndex slave, const ArpPacket& packet, TimePoint n
         send(slave, packet.sender_hardware,
              {.is_reply = true, .target_hardware = packet.sender_hardware, .target = subnet_.address});
     }
-    suspect(prober.value_or(packet.sender), now);
+    witnesses_.shows_life(prober.value_or(packet.sender), now);
+    doubt(prober.value_or(packet.sender), now);
 }
 
 }  // namespace railyard::bond

@@ -1,9 +1,9 @@
 // The ARP of a bond that Railyard runs: it announces the address, and finds out which slaves reach the peers.
 //
-// A probe asks for a peer's address from 0.0.0.0, as in RFC 5227, so that it teaches no cache a passive
-// slave. The field for the answer holds the bond's address meanwhile, by which another such bond knows who
-// asks. That one answers on its passive slaves too, from 0.0.0.0: else two hosts that lose one switch would
-// hear nothing.
+// A passive slave asks for a peer's address from 0.0.0.0, as in RFC 5227, so that no cache learns of it. In
+// every probe the field for the answer holds the bond's address, by which another such bond knows who asks.
+// That one answers on its passive slaves too, from 0.0.0.0: else two hosts that lose one switch would hear
+// nothing.
 #pragma once
 
 #include <optional>
@@ -25,7 +25,7 @@ public:
 
     /// The address is on another slave, or its slave is back.
     void announce();
-    void doubt(const ry_nid& peer, TimePoint now);
+    void doubt(const platform::IpAddress& peer, TimePoint now);
 
     /// Gives a slave that reaches the peers, if the active one does not.
     [[nodiscard]] std::optional<SlaveIndex> poll(TimePoint now);
@@ -37,10 +37,9 @@ private:
     void take_reply(SlaveIndex slave, const ArpPacket& packet, TimePoint now);
     void take_request(SlaveIndex slave, const ArpPacket& packet, TimePoint now);
     void look_at_traffic(TimePoint now);
-    void suspect(const platform::IpAddress& peer, TimePoint now);
-    void ask(Inquest::Round round);
+    void ask(Inquest::Round round, TimePoint now);
     void try_passive_slaves(TimePoint now);
-    void probe(SlaveIndex slave, const Witness& witness, bool asks_everybody);
+    void probe(SlaveIndex slave, const Witness& witness, bool asks_everybody, TimePoint now);
     void send(SlaveIndex slave, const platform::HardwareAddress& to, const ArpPacket& packet) const;
     [[nodiscard]] bool can_testify(const platform::IpAddress& peer) const;
 

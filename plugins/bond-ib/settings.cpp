@@ -74,6 +74,10 @@ std::optional<Subnet> parse_subnet(const std::string& text) {
     const auto [end, error] = std::from_chars(text.data() + slash + 1, text.data() + text.size(), bits);
     const bool is_unicast = bytes[0] != 0 && bytes[0] != 127 && bytes[0] < 224;
     if (error != std::errc{} || *end != 0 || bits == 0 || bits > 31 || !is_unicast) return std::nullopt;
+    std::uint32_t number = 0;
+    for (const std::uint8_t byte : bytes) number = number << 8U | byte;
+    const std::uint32_t host_bits = UINT32_MAX >> bits;
+    if (bits < 31 && ((number & host_bits) == 0 || (number & host_bits) == host_bits)) return std::nullopt;
     return Subnet{platform::IpAddress{bytes}, bits};
 }
 

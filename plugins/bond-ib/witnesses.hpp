@@ -14,6 +14,10 @@ struct Witness {
     platform::IpAddress address;
     platform::HardwareAddress hardware{};  ///< Empty until it has answered.
     TimePoint last_alive{};
+    /// A host that is starting takes a probe from 0.0.0.0 for a rival to its address. So those are sent only
+    /// to one that was alive just now, or is newly wanted; to one that stays wanted, for a moment each
+    /// minute.
+    TimePoint may_be_probed_until{};
 };
 
 class Witnesses {
@@ -26,7 +30,7 @@ public:
     [[nodiscard]] bool has_shown_life_since(TimePoint time) const;
 
     /// A new one takes the place of the last.
-    Witness& add(const platform::IpAddress& address);
+    Witness& want(const platform::IpAddress& address, TimePoint now);
     Witness& shows_life(const platform::IpAddress& address, TimePoint now);
 
 private:

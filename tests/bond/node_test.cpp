@@ -76,6 +76,7 @@ TEST_F(OwnBond, RefusesBadSettingsWithTheirPlaceAndCure) {
         {slaves + "miimon_ms = -1", "n.toml:4: `miimon_ms` is -1, which is out of range"},
         {slaves + "address = '198.18.4.1'", "198.18.4.11/24"},
         {slaves + "address = '2001:2::1/64'", "for IPv6, use the kernel's bonding driver"},
+        {slaves + "address = '198.18.4.255/24'", "not a host's IPv4 address"},
         {"address = '198.18.4.1/24'", "has no `slaves`"},
         {"[[bond]]\nname = 'bond0'", "n.toml:3: duplicate [[bond]] 'bond0'"},
         {"[[bonds]]\nname = 'b'", "did you mean 'bond'?"},
@@ -83,6 +84,36 @@ TEST_F(OwnBond, RefusesBadSettingsWithTheirPlaceAndCure) {
     for (const auto& [keys, words] : cases) EXPECT_TRUE(fails(start_bonded(keys), Errc::bad_config, words));
     test::shell("ip address add 198.18.4.1/32 dev lo");
     EXPECT_TRUE(fails(start_bonded(), Errc::address_in_use, "is on lo, which is none of its slaves"));
+}
+
+TEST_F(OwnBond, TakesOverOnlyAnAddressThatItCanPutBackEvenAfterACrash) {
+    test::shell("ip address add 198.18.4.1/24 brd + dev s1 && ip route add 198.18.9.0/24 via 198.18.4.254");
+    EXPECT_TRUE(fails(start_bonded(), Errc::address_in_use, "would remove the routes"));
+    test::shell("ip route del 198.18.9.0/24");
+    const std::string state = "(ip -4 address; ip -4 route; grep . /proc/sys/net/ipv4/conf/s?/*)";
+    test::shell(state + " >/run/before");
+    EXPECT_EXIT(
+        {
+            const Node node = start_bonded().value();
+            std::_Exit(7);
+        },
+        testing::ExitedWithCode(7), "");
+    test::shell("ip address show s0 | grep -q s0:bond0");
+    start_bonded().value();
+    test::shell(state + " | diff /run/before -");
+}
+
+TEST_F(OwnBond, AnIdleNodeInChargeLeavesASilentSlaveForAFollower) {
+    const Node in_charge = start_bonded().value();
+    Node follower = start_bonded(usual_keys, "pid = 7001").value();
+    EXPECT_TRUE(fails(start_bonded("slaves = ['s1']\naddress = '198.18.4.1/24'", "pid = 7002"),
+                      Errc::address_in_use, "as s0:bond0"));
+    test::shell("ip -n there link set p0 nomaster");
+    enter("there");
+    const Node peer = Node::start(Config::from_networks("tcp(lan)").value()).value();
+    enter("here");
+    EXPECT_TRUE(follower.ping(follower.add_peer(peer.address()).value(), 20s));
+    EXPECT_THAT(shown(in_charge, "bond", "active"), ElementsAre("s1"));
 }
 
 TEST_F(OwnBond, ShowsItsSlavesAndItsHistory) {

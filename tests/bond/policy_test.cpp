@@ -177,10 +177,20 @@ TEST(BondWitnesses, ThoseThatNeverAnswerDisplaceOnlyEachOther) {
     };
     Witnesses witnesses;
     for (std::uint8_t last = 1; last <= 3; ++last) witnesses.shows_life(host(last), TimePoint{last * 1s});
-    for (std::uint8_t last = 10; last < 100; ++last) witnesses.add(host(last));
+    for (std::uint8_t last = 10; last < 100; ++last) witnesses.want(host(last), TimePoint{5s});
     std::vector<platform::IpAddress> kept;
     for (const Witness& witness : witnesses.all()) kept.push_back(witness.address);
     EXPECT_EQ(kept, (std::vector{host(3), host(2), host(1), host(99)}));
+}
+
+TEST(BondWitnesses, AHostThatMayBeRestartingIsSeldomProbed) {
+    const platform::IpAddress host{std::array<std::uint8_t, 4>{198, 18, 0, 1}};
+    Witnesses witnesses;
+    witnesses.shows_life(host, TimePoint{1h});
+    int seconds = 0;
+    for (TimePoint now{1h + 11s}; now < TimePoint{1h + 10min}; now += 1s)
+        seconds += witnesses.want(host, now).may_be_probed_until >= now ? 1 : 0;
+    EXPECT_EQ(seconds, 18);
 }
 
 }  // namespace

@@ -32,8 +32,9 @@ finish_stream() {
     ((status == 0)) || kill "$sender" "$receiver"
     wait "$sender" && wait "$receiver" && cmp /tmp/sent /tmp/received || status=1
     grep -ohE '[0-9.]+@[a-z0-9]+' /tmp/[ab].log | grep -v '^198\.18\.100\.[12]@' && status=1
+    grep -q 'received .* from 198.18.100.1@' /tmp/b.log && grep -q 'listening on 198.18.100.2@' /tmp/b.log || status=1
     tail -n 100 /tmp/[ab].log
-    return $status
+    return "$status"
 }
 
 carried() { echo $(($(<"/sys/class/net/$1/statistics/tx_bytes") + $(<"/sys/class/net/$1/statistics/rx_bytes"))); }
@@ -42,9 +43,9 @@ has_said_active() { [[ $(grep ' is active: ' "/tmp/${1:0:1}.log" | tail -n 1) ==
 # uses SLAVE: its node says so, the stream goes on, and the host's other slave carries no payload.
 uses() {
     local passive=${1:0:1}$((1 - ${1:1})) before
-    await has_said_active "$1" && before=$(carried $passive) && await_progress || return 1
-    echo "with $1 active, $passive carried $(($(carried $passive) - before)) bytes"
-    (($(carried $passive) - before < 65536))
+    await has_said_active "$1" && before=$(carried "$passive") && await_progress || return 1
+    echo "with $1 active, $passive carried $(($(carried "$passive") - before)) bytes"
+    (($(carried "$passive") - before < 65536))
 }
 
 loses_its_primary() {
