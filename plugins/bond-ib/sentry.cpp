@@ -123,9 +123,10 @@ void Sentry::try_passive_slaves(TimePoint now) {
 }
 
 void Sentry::probe(SlaveIndex slave, const Witness& witness, bool asks_everybody, TimePoint now) {
-    const bool is_active = slave == election_.active();
-    if (!is_active && now > witness.may_be_probed_until) return;
-    ArpPacket packet{.sender = is_active ? subnet_.address : IpAddress{}, .target = witness.address};
+    // Slaves that are compared must ask alike. Otherwise the active one asks as any host would.
+    const bool may_probe = now <= witness.may_be_probed_until;
+    if (!may_probe && slave != election_.active()) return;
+    ArpPacket packet{.sender = may_probe ? IpAddress{} : subnet_.address, .target = witness.address};
     std::ranges::copy(subnet_.address.bytes(), std::back_inserter(packet.target_hardware));
     std::ranges::copy(probe_mark, std::back_inserter(packet.target_hardware));
     send(slave, asks_everybody ? platform::HardwareAddress{} : witness.hardware, packet);

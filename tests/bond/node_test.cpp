@@ -108,7 +108,7 @@ TEST_F(OwnBond, AnIdleNodeInChargeLeavesASilentSlaveForAFollower) {
     Node follower = start_bonded(usual_keys, "pid = 7001").value();
     EXPECT_TRUE(fails(start_bonded("slaves = ['s1']\naddress = '198.18.4.1/24'", "pid = 7002"),
                       Errc::address_in_use, "as s0:bond0"));
-    test::shell("ip -n there link set p0 nomaster");
+    test::shell("ip -n there link set p0 nomaster arp off");
     enter("there");
     const Node peer = Node::start(Config::from_networks("tcp(lan)").value()).value();
     enter("here");
