@@ -204,7 +204,7 @@ class Bond(LabTest):
     def test_the_plugin_passes_its_check(self) -> None:
         check = f"exec a {RAILYARD} plugin check {BUILD}/lib/railyard/railyard-bond-ib.so"
         lab(check)
-        # Each start and stop of a real bond waits for the kernel, so only the steps that its moves could upset.
+        # Each start and stop of a real bond waits for the kernel, so it gets only some of the steps.
         steps = " ".join(f"--step {step}" for step in ("deferred", "sleep", "reset", "shutdown"))
         bond = "--set bond.slaves=rail0,rail1 --set bond.address=198.18.4.1/24"
         lab(f"{check} --interface bond0 --interface rail0 {bond} {steps}")
@@ -214,7 +214,7 @@ class Legacy(LabTest):
     """The rules of `multi_rail = false`."""
 
     def legacy(self, *nets: tuple[str, str]) -> tuple[str, str]:
-        tables = "".join(f"[[net]]\nname = '{name}'\ninterfaces = [{interfaces}]\n" for name, interfaces in nets)
+        tables = "".join(f"[[net]]\nname = '{name}'\ninterfaces = [{rails}]\n" for name, rails in nets)
         return "-c", self.write(f"[node]\nmulti_rail = false\n{tables}")
 
     def test_a_net_that_is_named_twice_is_refused(self) -> None:
