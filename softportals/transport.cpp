@@ -1,5 +1,6 @@
 #include "softportals/transport.hpp"
 
+#include <net/if.h>
 #include <netinet/in.h>
 #include <sys/epoll.h>
 
@@ -37,7 +38,7 @@ bool bind_to(const platform::Descriptor& socket, Endpoint where) {
 }  // namespace
 
 int Transport::open(const Adapter& adapter, ptl_pid_t pid) {
-    device_ = adapter.device;
+    device_index_ = ::if_nametoindex(adapter.device.c_str());
     self_.phys.nid = adapter.nid;
     epoll_.reset(::epoll_create1(EPOLL_CLOEXEC));
     if (!epoll_) return errno;
@@ -90,8 +91,7 @@ int Transport::dial(ptl_process_t peer, std::uint32_t lane) {
     platform::Descriptor socket = open_socket();
     if (!socket) return errno;
     // Before Linux 5.7 this needs a privilege. The source address must then do.
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_BINDTODEVICE, device_.data(),
-                 static_cast<socklen_t>(device_.size()));
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, &device_index_, sizeof device_index_);
     switch_on(socket, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT);
     Endpoint far{peer.phys.nid, port_of(peer.phys.pid)};
     if (!bind_to(socket, Endpoint{self_.phys.nid})) return errno;

@@ -54,7 +54,7 @@ private:
     void free_closed();
 
     Jobs& jobs_;
-    std::string device_;
+    unsigned device_index_ = 0;
     ptl_process_t self_{};
     platform::Descriptor epoll_;
     platform::Descriptor listener_;

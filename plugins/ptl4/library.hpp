@@ -1,10 +1,7 @@
 // One Portals interface, with all the memory that the library may touch. It makes every standard call.
 #pragma once
 
-// One vendor's header has no C++ guard, and includes this from inside.
-#if __has_include(<stdatomic.h>)
-#include <stdatomic.h>
-#endif
+// One vendor's header has no C++ guard.
 extern "C" {
 #include <portals4.h>
 }

@@ -12,20 +12,16 @@ namespace {
 
 class NetworkDevice final : public Device {
 public:
-    NetworkDevice(std::optional<std::uint32_t> number, std::string name)
-        : number_{number}, name_{std::move(name)} {}
+    NetworkDevice(std::optional<std::uint32_t> number, const std::string& name)
+        : number_{number}, name_{number ? "" : name} {}
 
     DeviceState look() override {
         monitor_.update().value();
-        // A number keeps its first device, or the loss of one would renumber the others.
-        if (std::array<char, 16> name{}; number_ && PtlSoftDeviceName(*number_, name.data()) == PTL_OK) {
-            name_ = name.data();
-            number_.reset();
-        }
-        if (number_) return {};
-        const platform::InterfaceState seen = monitor_.find(name_);
+        if (number_ && monitor_.find(name_).index == 0 && !find_name()) return {};
+        const platform::InterfaceState seen = monitor_.find(name_, AF_INET);
         if (seen.index == 0 || seen.device != name_) return {};
-        if (!seen.address || seen.address->family() != AF_INET) return {.state = RY_NI_NO_ADDRESS};
+        if (number_) number_ = PTL_SOFT_ADAPTER_OF(seen.index);
+        if (!seen.address) return {.state = RY_NI_NO_ADDRESS};
 
         const DeviceState before = state_;
         state_.state = seen.is_up ? RY_NI_UP : RY_NI_DOWN;
@@ -43,6 +39,15 @@ public:
     [[nodiscard]] int descriptor() const override { return monitor_.descriptor(); }
 
 private:
+    /// A number stays with its first device, even if that is renamed, and then with any that takes its name.
+    /// Otherwise the loss of one device would renumber the others.
+    bool find_name() {
+        std::array<char, 16> name{};
+        if (!number_ || PtlSoftDeviceName(*number_, name.data()) != PTL_OK) return false;
+        name_ = name.data();
+        return true;
+    }
+
     platform::LinkMonitor monitor_ = platform::LinkMonitor::create().value();
     std::optional<std::uint32_t> number_;
     std::string name_;

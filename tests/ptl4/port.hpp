@@ -1,9 +1,6 @@
 // One Portals interface with an event queue, for tests that make the API's calls themselves.
 #pragma once
 
-#if __has_include(<stdatomic.h>)
-#include <stdatomic.h>
-#endif
 extern "C" {
 #include <portals4.h>
 }
