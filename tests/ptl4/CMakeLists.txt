@@ -1,5 +1,5 @@
 # Written to the plain API, so that it also says whether another library reads the specification as we do.
-railyard_test(portals LABEL threads SOURCES portals_test.cpp LINKS railyard_portals railyard_test_support)
+railyard_test(portals LABEL lab SOURCES portals_test.cpp LINKS railyard_portals railyard_test_support)
 if(NOT RAILYARD_PORTALS STREQUAL soft)
   return()
 endif()
@@ -32,7 +32,7 @@ function(lab_tests_on nets)
 endfunction()
 lab_tests_on(ptlf
   failover.a_cable_is_pulled failover.either_rail_drops failover.the_first_rail_is_dead
-  failover.an_interface_changes process.a_stopped_receiver process.killing_either_end
+  failover.an_interface_appears failover.an_interface_changes process.a_stopped_receiver process.killing_either_end
   process.sixteen_unprivileged)
 if(NOT RAILYARD_SANITIZE) # Its rails are slow, and this protocol's headers are long.
   lab_tests_on(ptlf atomics.eight_processes)
