@@ -34,7 +34,8 @@ class Cluster(unittest.TestCase):
             ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "8", "sh", "-c", on_its_host, "sh",
              RAILYARD, "cluster", *words, "--networks", NETWORKS, "--size", "16K", "--concurrency", "4",
              "--seconds", "0.3"],
-            env={**os.environ, "PMIX_MCA_ptl_base_if_include": "switch2", "PMIX_MCA_ptl_base_remote_connections": "1",
+            env={**os.environ, "PMIX_MCA_ptl_base_if_include": "switch2",
+                 "PMIX_MCA_ptl_base_remote_connections": "1",
                  "ASAN_OPTIONS": "detect_leaks=0"},  # libpmix keeps some memory to the end.
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, timeout=200,
         )

@@ -27,6 +27,10 @@ slow = unittest.skipIf(os.environ.get("RAILYARD_SANITIZE"), "one drill is enough
 Verdict = dict[str, Any]
 
 
+def finished(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 def failures(verdict: Verdict) -> dict[str, str]:
     return {check["name"]: check["detail"] for check in verdict["checks"] if check["state"] == "failed"}
 
@@ -49,8 +53,7 @@ class DrillTest(unittest.TestCase):
         return Path(file.name)
 
     def drill(self, text: str | Path, *options: str | Path, before: tuple[str, ...] = ()) -> Verdict:
-        done = subprocess.run([*before, RAILYARD, "drill", self.file(text), "--json", *options],
-                              capture_output=True, text=True)
+        done = finished(*before, RAILYARD, "drill", self.file(text), "--json", *options)
         self.assertIn(done.returncode, (0, 1), done.stderr)
         verdict: Verdict = json.loads(done.stdout)
         self.assertIn("passed", verdict, done.stderr)
@@ -85,7 +88,8 @@ class Passing(DrillTest):
         self.assertEqual((failures(verdict), verdict["lost"], verdict["duplicated"]), ({}, 0, 0))
 
         suite = ElementTree.parse(junit).getroot()[0]
-        self.assertEqual([suite.get(key) for key in ("name", "failures", "skipped")], ["<script>&?é", "0", "1"])
+        totals = [suite.get(key) for key in ("name", "failures", "skipped")]
+        self.assertEqual(totals, ["<script>&?é", "0", "1"])
         self.assertEqual([case.get("name") for case in suite.iter("testcase")],
                          [check["name"] for check in verdict["checks"]])
         page = html.read_text()
@@ -119,7 +123,7 @@ class Failing(DrillTest):
         with ThreadPoolExecutor() as pool:
             repaired, lasting = pool.map(lambda arguments: self.drill(*arguments),
                                          [(hole + "lasts = 3", "--junit", junit), (hole,)])
-        self.assertRegex(failures(repaired)["no gap is longer than 1000 ms"], "stream from a to b stood still")
+        self.assertIn("stream from a to b stood still", failures(repaired)["no gap is longer than 1000 ms"])
         self.assertIn("the drill failed", repaired["log"])
         self.assertGreater(repaired["longest_gap_ms"], 1000)
         self.assertIn("stood still", "".join(ElementTree.parse(junit).getroot().itertext()))
@@ -137,7 +141,8 @@ class Failing(DrillTest):
         repeated, mended, *corrupted = self.at_once([
             wrapped("repeated-message", "kind = 'messages'", extensions=False),
             wrapped("repeated-message", "kind = 'messages'"),
-            *(wrapped("corrupt-byte", f"kind = '{kind}', size = 65536") for kind in ("messages", "get", "stream")),
+            *(wrapped("corrupt-byte", f"kind = '{kind}', size = 65536")
+              for kind in ("messages", "get", "stream")),
         ], "--untimed")
         self.assertIn("arrived again, first number 0", failures(repeated)["nothing is repeated"])
         self.assertGreater(repeated["duplicated"], 0)
@@ -155,8 +160,8 @@ class Failing(DrillTest):
 
         verdicts = self.at_once([piped(order) for order in ("0 1 2", "0 1 1 2", "0 2 1")], "--untimed")
         verdicts.append(self.drill(piped("0 2")))
-        self.assertEqual([[verdict[key] for key in ("lost", "duplicated", "corrupted")] for verdict in verdicts],
-                         [[0, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0]])
+        counts = [[verdict[key] for key in ("lost", "duplicated", "corrupted")] for verdict in verdicts]
+        self.assertEqual(counts, [[0, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0]])
 
     def test_each_expectation_that_is_not_met_fails(self) -> None:
         verdict = self.drill("""
@@ -191,13 +196,13 @@ class Failing(DrillTest):
 class Sites(DrillTest):
     def test_each_single_point_of_failure_is_named_and_no_other(self) -> None:
         pair = "net = [{ name = 'o2ib', interfaces = ['ib0', 'ib1'] }]\n"
-        sites = {
+        sites: dict[str, list[str]] = {
             (EXAMPLES / "site/client.toml").read_text(): ["gateway 198.18.4.1@o2ib"],
             pair + "route = [{ net = 'tcp1', gateway = '198.18.4.[1,2]@o2ib' }]": [],
             "net = [{ name = 'tcp', interfaces = ['bond0'] }]\n"
             "bond = [{ name = 'bond0', slaves = ['eth0', 'eth1'] }]": [],
             "net = [{ name = 'tcp', interfaces = ['eth0.5', 'eth0:1'] }]": ["interface eth0"],
-            "net = [{ name = 'tcp', interfaces = ['eth0'] }, { name = 'kfi', interfaces = ['cxi0', 'cxi1'] }]\n"
+            "net = [{ name = 'tcp', interfaces = ['eth0'] }, { name = 'kfi', interfaces = ['c0', 'c1'] }]\n"
             "peer = [{ nids = ['oss1@tcp'] }, { nids = ['7@kfi'] }]": ["interface eth0"],
         }
         verdicts = self.at_once(list(sites), "--untimed")
@@ -224,7 +229,8 @@ class RealHosts(LabTest, DrillTest):
         self.start("b", RAILYARD, "run", "--selftest", "--networks", NETWORKS).output.readline()
         carriers = "exec a cat /sys/class/net/rail0/carrier_changes /sys/class/net/rail1/carrier_changes"
         before = lab(carriers)
-        verdict = self.from_a(EXAMPLES / "site/real-hosts.toml", "--networks", NETWORKS, "--untimed", "--rate=2mbit")
+        options = "--networks", NETWORKS, "--untimed", "--rate=2mbit"
+        verdict = self.from_a(EXAMPLES / "site/real-hosts.toml", *options)
         self.assertEqual((failures(verdict), lab(carriers)), ({}, before))
         self.assertIn("rail1 is down", verdict["log"])
         self.assertIn("not the kernel's", verdict["notes"][0])
@@ -256,7 +262,7 @@ class Manners(DrillTest):
 
         before = traces()
         for number, status in (signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGKILL, -signal.SIGKILL):
-            with subprocess.Popen([RAILYARD, "drill", file, "--untimed", "--report", self.folder / "report.html"],
+            with subprocess.Popen([RAILYARD, "drill", file, "--untimed", "--report", self.folder / "a.html"],
                                   stderr=subprocess.PIPE, text=True) as drill:
                 assert drill.stderr
                 self.assertTrue(any("SIGSTOP" in line for line in drill.stderr))
@@ -269,11 +275,12 @@ class Manners(DrillTest):
     @slow
     def test_a_terminal_gets_a_bar_for_each_rail_and_ctrl_c_ends_it(self) -> None:
         file = self.file(TWO_RAILS + "seconds = 3000\nfault = { kind = 'blackhole', rail = 'rail1', at = 0 }")
+        environment = {**os.environ, "TERM": "xterm"}
         pid, terminal = pty.fork()
         if pid == 0:
-            os.execve(RAILYARD, ["railyard", "drill", file, "--untimed"], {**os.environ, "TERM": "xterm"})
+            os.execve(RAILYARD, ["railyard", "drill", str(file), "--untimed"], environment)
         screen = b""
-        while not all(words in screen for words in (b"rail0 [#", b"Mbit/s  rail1 drops every frame", b"\x1b[J")):
+        while not all(words in screen for words in (b"rail0 [#", b"Mbit/s  rail1 drops every", b"\x1b[J")):
             screen += os.read(terminal, 4096)
         os.write(terminal, b"\x03")
         while b"interrupted by SIGINT" not in screen:
@@ -295,16 +302,17 @@ class Manners(DrillTest):
             "[[host]]\nname = 'a; reboot'": "cannot be a name in the lab",
             "[[host]]\nname = 'a'": "a workload needs two hosts",
             "[[host]]\nname = 'a'\nnode.multi_rial = true": ":4: unknown key 'multi_rial' in [node]",
-            "host = [{ name = 'a', net = [{ name = 'tcp', tunables.credtis = 1 }] }, { name = 'b' }]": "'credits'",
+            "host = [{ name = 'a', net = [{ name = 'tcp', tunables.credtis = 1 }] }, { name = 'b' }]":
+                "'credits'",
         }.items():
-            done = subprocess.run([RAILYARD, "drill", self.file(ONE_RAIL + text)], capture_output=True, text=True)
+            done = finished(RAILYARD, "drill", self.file(ONE_RAIL + text))
             self.assertEqual((done.returncode, done.stdout), (2, ""), text)
             self.assertIn(words, done.stderr)
 
     def test_the_lab_commands_work_only_in_a_lab(self) -> None:
         file = self.file(ONE_RAIL)
         for words in ["up", str(file)], ["fail", "kind=carrier", "rail=rail0"]:
-            done = subprocess.run(["unshare", "--net", RAILYARD, "lab", *words], capture_output=True, text=True)
+            done = finished("unshare", "--net", RAILYARD, "lab", *words)
             self.assertEqual(done.returncode, 2)
             self.assertIn("railyard lab run", done.stderr)
         self.assertEqual(subprocess.run([RAILYARD, "lab", "run", "--", "sh", "-c", "exit 7"]).returncode, 7)

@@ -43,7 +43,8 @@ def hosts() -> list[str]:
 
 
 def set_fault(holds: bool, kind: str, rail: str, *settings: str) -> str:
-    return output_of(RAILYARD, "lab", "fail" if holds else "mend", f"kind={kind}", f"rail=rail{rail}", *settings)
+    verb = "fail" if holds else "mend"
+    return output_of(RAILYARD, "lab", verb, f"kind={kind}", f"rail=rail{rail}", *settings)
 
 
 def lab(command: str) -> str:
