@@ -36,6 +36,20 @@ std::uint32_t number_in(std::string_view text, std::uint32_t most) {
     return number;
 }
 
+/// Each part is one more byte of an address. None, if they are more than `most`.
+std::vector<std::uint32_t> combine(const std::vector<NumberRange>& parts, std::size_t most) {
+    std::vector<std::uint32_t> addresses{0};
+    for (const NumberRange& part : parts) {
+        if (part.size() > most / addresses.size()) return {};
+        std::vector<std::uint32_t> longer;
+        for (const std::uint32_t start : addresses) {
+            for (const std::uint32_t number : part.list()) longer.push_back(start << 8U | number);
+        }
+        addresses = std::move(longer);
+    }
+    return addresses;
+}
+
 }  // namespace
 
 std::vector<std::string_view> split_ranges(std::string_view text, std::string_view marks) {
@@ -203,16 +217,9 @@ std::optional<std::vector<Nid>> NidRange::list_nids(std::size_t most) const {
     std::vector<Nid> nids;
     for (const Term& term : terms_) {
         if (term.prefix_bits != 8 * term.subnet.size()) return std::nullopt;
-        std::vector<std::uint32_t> addresses{0};
-        for (const NumberRange& part : term.parts) {
-            if (part.size() > most / addresses.size()) return std::nullopt;
-            std::vector<std::uint32_t> longer;
-            for (const std::uint32_t start : addresses) {
-                for (const std::uint32_t number : part.list()) longer.push_back(start << 8U | number);
-            }
-            addresses = std::move(longer);
-        }
-        if (term.net_numbers.size() > (most - nids.size()) / addresses.size()) return std::nullopt;
+        const std::vector<std::uint32_t> addresses = combine(term.parts, most);
+        if (addresses.empty() || term.net_numbers.size() > (most - nids.size()) / addresses.size())
+            return std::nullopt;
         for (const std::uint32_t address : addresses) {
             for (const std::uint32_t number : term.net_numbers.list()) {
                 const Net net{term.type, static_cast<std::uint16_t>(number)};

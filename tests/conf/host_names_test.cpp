@@ -42,6 +42,16 @@ TEST_F(HostNamesTest, WhatIsNoNameIsNeverLookedUp) {
     EXPECT_EQ(asked, std::vector<std::string>{});
 }
 
+TEST_F(HostNamesTest, AConfigNamesPeersGatewaysAndSelectors) {
+    const Config config{.peers = {{.nids = {"both@tcp"}}},
+                        .routes = {{.net = "tcp2", .gateway = "router@tcp1"}},
+                        .udsp = {{.dst = "both@tcp"}}};
+    const Resolved result = resolve(config, {}, lookup).value();
+    EXPECT_EQ(result.peers.at(0).to_string(), "198.18.0.2@tcp,2001:2::2@tcp");
+    EXPECT_TRUE(result.warnings.at(0).cause.starts_with("the route through 198.18.0.7@tcp1"));
+    EXPECT_TRUE(result.udsp.at(0).dst == wire::NidRange::parse("198.18.0.2@tcp 2001:2::2@tcp").value());
+}
+
 TEST_F(HostNamesTest, AConfigSaysWhereANameFailed) {
     for (const char* table :
          {"[[peer]]\nnids = ['nobody@tcp']", "\n[[route]]\nnet = 'tcp1'\ngateway = 'nobody'",

@@ -41,7 +41,8 @@ class Ipv6(AddressTest):
         enable_ipv6(0, 1)
         transfer = Transfer(self, f"{ipv6('b', 0)}@tcp")
         transfer.await_traffic(0, 1)
-        for rail, fail, repair in (0, "blackhole 0 on", "blackhole 0 off"), (1, "carrier b 1 down", "carrier b 1 up"):
+        faults = ("blackhole 0 on", "blackhole 0 off"), ("carrier b 1 down", "carrier b 1 up")
+        for rail, (fail, repair) in enumerate(faults):
             lab(fail)
             transfer.await_progress()
             lab(repair)
@@ -136,11 +137,12 @@ class HostNames(AddressTest):
         for path, text in {
             "/etc/nsswitch.conf": "hosts: files\n",
             "/etc/host.conf": "multi on\n",
-            "/etc/hosts": f"{ipv6('b', 0)} oss-1\n198.18.0.2 oss-1 oss-1-0\n198.18.1.2 oss-1 oss-1-1\nfe80::2 near\n",
+            "/etc/hosts": f"{ipv6('b', 0)} oss-1\nfe80::2 near\n"
+            "198.18.0.2 oss-1 oss-1-0\n198.18.1.2 oss-1 oss-1-1\n",
         }.items():
             if Path(path).exists():
                 subprocess.run(["mount", "--bind", self.write(text), path], check=True)
-                self.addCleanup(subprocess.run, ["umount", path], check=True)
+                self.addCleanup(subprocess.check_call, ["umount", path])
 
     def test_a_peer_is_named(self) -> None:
         self.serve("--networks", NETWORKS, "--pid", "7001")
@@ -155,19 +157,10 @@ class HostNames(AddressTest):
         transfer.await_progress()
         transfer.finish_intact()
 
-    def test_a_config_names_peers_and_gateways(self) -> None:
+    def test_a_config_names_a_peer(self) -> None:
         config = self.write("""
             net = [{name = "tcp", interfaces = ["rail0", "rail1"]}]
-            peer = [{nids = ["oss-1-0@tcp", "oss-1-1@tcp"]}]
-            route = [{net = "tcp2", gateway = "oss-1-1@tcp"}]
-            udsp = [{dst = "oss-1@tcp"}]""")
-        status, output = self.start("a", RAILYARD, "config", "check", "--json", config).finish()
-        self.assertEqual(status, 0)
-        checked = json.loads(output)["files"][0]
-        self.assertEqual(checked["peers"][0]["nids"], ["198.18.0.2@tcp", "198.18.1.2@tcp"])
-        self.assertEqual(checked["routes"][0]["gateway"], "198.18.1.2@tcp")
-        self.assertEqual(checked["udsp"][0]["dst"], f"198.18.0.2@tcp 198.18.1.2@tcp {ipv6('b', 0)}@tcp")
-
+            peer = [{nids = ["oss-1-0@tcp", "oss-1-1@tcp"]}]""")
         self.serve("--networks", NETWORKS)
         lab("blackhole 0 on")
         self.assertEqual(self.ask("ping", "198.18.0.2@tcp", "-c", config)["primary"], "198.18.0.2@tcp")

@@ -34,7 +34,8 @@ class Rules(LabTest):
         transfer.finish_intact()
 
     def test_a_net_is_preferred(self) -> None:
-        self.expect_to_prefer(1, TWO_NETS % "", 'udsp = [{src = "tcp", priority = 2}, {src = "tcp1", priority = 1}]')
+        rules = 'udsp = [{src = "tcp", priority = 2}, {src = "tcp1", priority = 1}]'
+        self.expect_to_prefer(1, TWO_NETS % "", rules)
 
     def test_a_range_of_peer_nids_is_preferred(self) -> None:
         self.expect_to_prefer(1, ONE_NET, 'udsp = [{dst = "198.18.[1-255/2].*@tcp"}]')
@@ -75,8 +76,8 @@ class Numa(LabTest):
             nonlocal share
             client = self.start(
                 "a", "sh", "-c", 'mount --bind "$0" /sys/devices/system/node && exec "$@"', self.nodes,
-                BUILD / "bin/railyard", "selftest", "write", "--seconds", "1", "--networks", networks, *options,
-                "198.18.0.2@tcp",
+                BUILD / "bin/railyard", "selftest", "write", "--seconds", "1", "--networks", networks,
+                *options, "198.18.0.2@tcp",
             )
             share = share_of(rail, lambda: self.assertEqual(client.finish()[0], 0))
             return "path rail" not in client.errors()
@@ -86,5 +87,6 @@ class Numa(LabTest):
 
     def test_light_traffic_keeps_to_the_near_card_and_heavy_traffic_takes_both(self) -> None:
         for near, networks in (0, "tcp(rail0,rail1[63])"), (1, "tcp(rail0[63],rail1)"):
-            self.assertGreater(self.share_of_writes(near, networks, "--size", "16K", "--concurrency", "1"), 0.9)
+            share = self.share_of_writes(near, networks, "--size", "16K", "--concurrency", "1")
+            self.assertGreater(share, 0.9)
         self.assertGreater(self.share_of_writes(0, "tcp(rail0[63],rail1)", "--size", "1M"), 0.1)

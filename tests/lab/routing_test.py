@@ -81,7 +81,8 @@ class Routing(LabTest):
             "route = [{net = 'tcp1', gateway = '198.18.0.3@tcp'}]"
         )
         server = self.write(
-            "net = [{name = 'tcp1', interfaces = ['rail1']}]\nroute = [{net = 'tcp', gateway = '2001:2::3@tcp1'}]"
+            "net = [{name = 'tcp1', interfaces = ['rail1']}]\n"
+            "route = [{net = 'tcp', gateway = '2001:2::3@tcp1'}]"
         )
         transfer = Transfer(self, "2001:2::2@tcp1", node=("-c", server), sender_node=("-c", client))
         transfer.await_progress()
