@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -42,17 +43,24 @@ Error kernels_claim(std::string cause, const char* other_cure = "") {
                     other_cure)};
 }
 
+Error not_started(const Nid& nid) {
+    return kernels_claim(
+        fmt::format("this host's kernel LNet is loaded but has no net yet, and may take {}", nid.to_string()),
+        "; start the kernel's LNet first, or unload it");
+}
+
+/// It loads a driver when it first starts a net of its type.
+bool has_any_driver() {
+    constexpr std::array drivers{"ksocklnd", "ko2iblnd", "kkfilnd", "kefalnd", "kgnilnd", "kptl4lnd"};
+    return std::ranges::any_of(drivers, is_loaded);
+}
+
 }  // namespace
 
 Result<void> keep_clear_of(const KernelDriver& driver, const Nid& nid, const PortProbe& is_free) {
     if (!is_loaded("lnet")) return {};
     if (const auto nids = kernel_nids()) {
-        if (nids->empty()) {
-            return kernels_claim(
-                fmt::format("this host's kernel LNet is loaded but has no net yet, and may take {}",
-                            nid.to_string()),
-                "; start the kernel's LNet first, or unload it");
-        }
+        if (nids->empty()) return not_started(nid);
         const auto owned = std::ranges::find_if(*nids, [&](const Nid& other) {
             return other.net().type == nid.net().type && std::ranges::equal(other.address(), nid.address());
         });
@@ -60,8 +68,9 @@ Result<void> keep_clear_of(const KernelDriver& driver, const Nid& nid, const Por
         return kernels_claim(fmt::format("this host's kernel LNet owns {}", owned->to_string()));
     }
 
-    // It listens wherever it has a NID.
+    if (!has_any_driver()) return not_started(nid);
     if (!is_loaded(driver.module)) return {};
+    // It listens wherever it has a NID.
     const bool listens = module_parameter<std::string>(driver.accept_parameter, "") != "none";
     if (listens && is_free(module_parameter(driver.port_parameter, driver.standard_port))) return {};
     return kernels_claim(fmt::format("this host's kernel LNet may own {}", nid.to_string()),

@@ -71,7 +71,7 @@ void Caller::handle(const Event& event) {
     const auto part = static_cast<Part>(event.user % part_count);
     Rpc& rpc = rpcs_[index];
 
-    const bool is_unwanted = part == bulk && rpc.answer.reply.get(field::status) != Status::ok;
+    const bool is_unwanted = part == bulk && rpc.is_refused;
     if (!event.ok() && !is_unwanted) {
         fail(rpc, event.error);
     } else if (event.kind == EventKind::put_received && part == reply) {
@@ -90,8 +90,8 @@ void Caller::replied(Rpc& rpc, const Event& event) {
     const Message& message = rpc.answer.reply;
     if (event.length != Message::size || !message.is_reply_from(rpc.call.service))
         return fail(rpc, Errc::protocol);
-    if (message.get(field::status) != Status::ok && rpc.pending[bulk] != Ticket::none)
-        endpoint_.cancel(rpc.pending[bulk]);
+    rpc.is_refused = message.get(field::status) != Status::ok;
+    if (rpc.is_refused && rpc.pending[bulk] != Ticket::none) endpoint_.cancel(rpc.pending[bulk]);
 }
 
 void Caller::fail(Rpc& rpc, Errc error) {

@@ -61,6 +61,7 @@ private:
         std::shared_ptr<Owner> owner;
         std::array<Ticket, part_count> pending{};
         TimePoint deadline;
+        bool is_refused = false;
     };
 
     void handle(const Event& event);

@@ -48,21 +48,21 @@ Result<TestPlan> test_for(const PeerId& server, const selftest::Plan& plan) {
         return Error{Errc::invalid_argument, "a kernel's selftest pings with 160 bytes only",
                      "leave the size out"};
     }
-    if (size.is_zero() || size > max_length) {
+    const Transfer transfer{plan.kind == selftest::Kind::read ? Direction::read : Direction::write,
+                            Check::none, size};
+    if (!transfer.may_be_asked_for()) {
         return Error{Errc::invalid_argument,
                      fmt::format("a kernel's selftest cannot move {} bytes at once", size.count()),
-                     "use a size from 1 to 1M"};
+                     "use a multiple of 8, from 8 to 1M"};
     }
     const auto usual =
         static_cast<std::uint32_t>(std::min<std::uint64_t>(256, usual_in_flight.count() / size.count()));
     TestPlan test{.servers = {server},
                   .concurrency = plan.concurrency.value_or(is_latency ? 1 : usual),
-                  .timeout = selftest::max_duration};
+                  .timeout = std::max(rpc_timeout, plan.timeout)};
     if (auto checked = selftest::check(plan, size, test.concurrency, max_concurrency); !checked)
         return checked.error();
-    if (!is_latency)
-        test.transfer = {plan.kind == selftest::Kind::read ? Direction::read : Direction::write, Check::none,
-                         size};
+    if (!is_latency) test.transfer = transfer;
     return test;
 }
 
@@ -121,6 +121,8 @@ private:
             return answer.error == Errc::none && answer.reply.get(field::status) == Status::busy;
         };
         Answer answer = make();
+        // The kernel may have taken it.
+        if (answer.error == Errc::cancelled) static_cast<void>(console_.ask(call(Service::remove_session)));
         if (is_busy(answer) && answer.reply.get(field::holder_name) == shared_session) {
             session_ = answer.reply.get(field::current_session);
             answer = make();
@@ -152,7 +154,9 @@ private:
             is_running = console_.on_loop([this](Caller&) { watch(); });
             if (node_.now() - refreshed < session_refresh) continue;
             refreshed = node_.now();
-            static_cast<void>(console_.ask(call(Service::debug), plan_.stop));
+            const Answer answer = console_.ask(call(Service::debug), plan_.stop);
+            if (answer.error == Errc::none && answer.reply.get(field::current_session) != session_)
+                is_running = console_.on_loop([this](Caller&) { yield_to_console(); });
         }
         close();
         if (report_.errors == 0) count_error(Errc::shut_down);
@@ -179,6 +183,18 @@ private:
         if (!plan_.stop.stop_requested() && node_.now() - last_progress_ < plan_.timeout) return;
         if (report_.errors == 0 && waiting_.size() == test_->active_units()) count_error(Errc::cancelled);
         test_->abort();
+        cancel_turns();
+    }
+
+    void yield_to_console() {
+        ++report_.errors;
+        report_.first_error = {Errc::address_in_use,
+                               fmt::format("a console has taken {} over", server_name_)};
+        test_->stop();
+        cancel_turns();
+    }
+
+    void cancel_turns() {
         for (const Ticket turn : waiting_) turns_.cancel(turn);
     }
 

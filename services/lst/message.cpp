@@ -76,10 +76,7 @@ std::optional<Transfer> transfer_of_test(const Message& test) {
         transfer = {Direction{test.get(field::test_direction)}, Check{test.get(field::test_check)},
                     Bytes{test.get(field::test_length)}};
     }
-    // A kernel that is asked to fill or check part of a word fails an assertion.
-    const bool has_part_word = transfer.length.count() % sizeof(std::uint64_t) != 0;
-    if (!transfer.is_valid() || (has_part_word && transfer.check != Check::none)) return std::nullopt;
-    return transfer;
+    return transfer.may_be_asked_for() ? std::optional{transfer} : std::nullopt;
 }
 
 Bytes server_list_size(const Message& test) {

@@ -72,6 +72,8 @@ struct Transfer {
     Bytes length{};
 
     [[nodiscard]] bool is_valid() const;
+    /// A kernel that is asked for part of a word, with any check or none, fails an assertion and panics.
+    [[nodiscard]] bool may_be_asked_for() const { return is_valid() && length.count() % 8 == 0; }
 };
 
 struct SessionId {

@@ -24,6 +24,10 @@ public:
 
     [[nodiscard]] T& operator[](std::size_t index) { return records_[index]; }
     [[nodiscard]] std::size_t in_use() const { return records_.size() - free_.size(); }
+    /// While none is in use: frees the records, if there are more than `most`.
+    void trim(std::size_t most) {
+        if (in_use() == 0 && records_.size() > most) *this = {};
+    }
     /// The free ones too.
     [[nodiscard]] std::deque<T>& all() { return records_; }
 

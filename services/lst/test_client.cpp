@@ -63,7 +63,9 @@ void TestClient::call(std::size_t unit) {
         call.request.set(field::ping_mark, ping_magic).set(field::ping_sequence, units_[unit].sequence);
     }
     units_[unit].called_at = caller_.now();
-    if (const Errc error = caller_.call(call, shared_from_this()); error != Errc::none) {
+    const bool is_safe = !plan_.transfer || plan_.transfer->may_be_asked_for();
+    const Errc error = is_safe ? caller_.call(call, shared_from_this()) : Errc::invalid_argument;
+    if (error != Errc::none) {
         --active_;
         observer_(error, {});
     }

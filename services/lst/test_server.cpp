@@ -40,7 +40,8 @@ void TestServer::serve_brw(Exchange& exchange) {
     if (!is_checked_write(transfer)) return listener_.fetch(exchange, std::span{buffers_.sink}.first(length));
 
     Client& client = clients_[exchange.peer];
-    client.waiting.push_back(&exchange);
+    if (client.waiting.size() == most_waiting_per_client) return listener_.drop(exchange);
+    client.waiting.push_back({&exchange, node_.now() + rpc_timeout});
     line_up(client);
     start_checks();
 }
@@ -51,14 +52,26 @@ void TestServer::line_up(Client& client) {
     turns_.push_back(&client);
 }
 
+void TestServer::move_on(const PeerId& peer) {
+    Client& client = clients_.at(peer);
+    line_up(client);
+    if (client.checks == 0 && client.waiting.empty()) clients_.erase(peer);
+}
+
 void TestServer::start_checks() {
     if (std::exchange(is_starting_, true)) return;  // A fetch that fails at once comes back here.
     while (!turns_.empty() && sinks_.in_use() < most_checks) {
         Client& client = *turns_.front();
         turns_.pop_front();
-        Exchange& exchange = *client.waiting.front();
+        const Waiting next = client.waiting.front();
+        Exchange& exchange = *next.exchange;
         client.waiting.pop_front();
         client.has_turn = false;
+        if (next.deadline <= node_.now()) {
+            move_on(exchange.peer);
+            listener_.drop(exchange);
+            continue;
+        }
         ++client.checks;
         line_up(client);
 
@@ -69,6 +82,7 @@ void TestServer::start_checks() {
         poison(sink, transfer.check);
         listener_.fetch(exchange, sink);
     }
+    sinks_.trim(most_checks_per_client);
     is_starting_ = false;
 }
 
@@ -76,10 +90,8 @@ bool TestServer::end_check(const Exchange& exchange) {
     const bool is_sound =
         has_pattern(sinks_[exchange.note], exchange.request.get(field::brw_check), exchange.request.order());
     sinks_.give_back(exchange.note);
-    Client& client = clients_.at(exchange.peer);
-    --client.checks;
-    line_up(client);
-    if (client.checks == 0 && client.waiting.empty()) clients_.erase(exchange.peer);
+    --clients_.at(exchange.peer).checks;
+    move_on(exchange.peer);
     return is_sound;
 }
 

@@ -52,6 +52,8 @@ TEST_F(BesideAKernel, WithoutItsListItIsFoundByItsListener) {
     write("module/lnet/parameters/accept", "none\n");
     EXPECT_TRUE(fails(try_node("tcp(lo:2)"), Errc::address_in_use, "may own 198.18.0.2@tcp"));
     shell("rmdir /sys/module/ksocklnd");
+    EXPECT_TRUE(fails(try_node("tcp(lo:1)"), Errc::address_in_use, "has no net yet"));
+    shell("mkdir /sys/module/ko2iblnd");
     EXPECT_TRUE(try_node("tcp(lo:1)"));
 }
 

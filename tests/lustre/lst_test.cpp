@@ -6,7 +6,7 @@
 
 #include "services/lst/console.hpp"
 #include "services/lst/pattern.hpp"
-#include "services/lst/session.hpp"
+#include "services/lst/test_server.hpp"
 #include "tests/lustre/recorded_kernel.hpp"
 #include "tests/services/two_nodes.hpp"
 
@@ -149,6 +149,29 @@ TEST_F(Lst, WrittenDataIsCheckedInTheClientsByteOrder) {
     }
 }
 
+TEST_F(Lst, AClientThatOffersNoDataCostsBoundedMemoryAndStarvesNobody) {
+    constexpr std::size_t held = TestServer::most_checks_per_client + TestServer::most_waiting_per_client;
+    const Message request = brw(Direction::write, Check::full, 8);
+    Node stuck = plain_node("lo:3");
+    Endpoint endpoint = stuck.open();
+    for (std::size_t count = 0; count < held + 5; ++count) {
+        endpoint
+            .put({.to = target,
+                  .portal = test_portal,
+                  .match_bits = static_cast<std::uint64_t>(Service::brw),
+                  .data = request.bytes})
+            .value();
+    }
+    for (std::size_t count = 0; count < held + 5; ++count)
+        ASSERT_TRUE(endpoint.wait().value_or(Event{}).ok());
+
+    std::vector<std::byte> data(8);
+    fill_with_pattern(data);
+    EXPECT_EQ(status_of(Service::brw, request, data), Status::ok);
+    ASSERT_EQ(tell(Service::make_session), Status::ok);
+    EXPECT_EQ(counters().get(field::rpcs_dropped), 5U);
+}
+
 TEST_F(Lst, ABadBrwIsRefusedAndMovesNothing) {
     std::vector<std::byte> data(16);
     for (const Message& bad :
@@ -237,6 +260,7 @@ TEST_F(Lst, TestsAreVettedAndBoundedAndARunningBatchCanBeAborted) {
     EXPECT_EQ(add(Message{test}.set(field::test_concurrency, 1025)), Status::invalid);
     EXPECT_EQ(add(Message{test}.set(field::test_servers, 0)), Status::invalid);
     EXPECT_EQ(add(Message{test}.set(field::test_length, 4097)), Status::invalid);
+    EXPECT_EQ(add(Message{test}.set(field::test_length, 1001).set(field::test_check, 1)), Status::invalid);
     EXPECT_EQ(add(Message{test}.set(field::test_offset, 4)), Status::invalid);
     EXPECT_EQ(add(Message{test}.set(field::test_servers, 257)), Status::no_memory);
     ASSERT_EQ(add(test), Status::ok);
@@ -312,7 +336,9 @@ TEST_F(Lst, ALoadSaysWhatAKernelCannotDo) {
     EXPECT_FALSE(is_kernel(here, target, 20s).value());
     EXPECT_TRUE(fails(load(here, target, {.size = 8_B}), Errc::invalid_argument, "160 bytes"));
     EXPECT_TRUE(fails(load(here, target, {.kind = selftest::Kind::read, .size = 2_MiB}),
-                      Errc::invalid_argument, "1 to 1M"));
+                      Errc::invalid_argument, "8 to 1M"));
+    EXPECT_TRUE(fails(load(here, target, {.kind = selftest::Kind::write, .size = 1001_B}),
+                      Errc::invalid_argument, "a multiple of 8"));
     EXPECT_TRUE(fails(load(here, target, {.concurrency = 1025}), Errc::invalid_argument, "1 to 1024"));
     test_node.reset();
     EXPECT_TRUE(fails(is_kernel(here, target, 1s), Errc::timed_out, "modprobe lnet_selftest"));
