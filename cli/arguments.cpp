@@ -54,7 +54,8 @@ public:
 private:
     void add_transfers() {
         CLI::App& node = add_node_command(app_, "run", run_node, "Run a node until SIGTERM or SIGINT");
-        node.add_flag("--selftest", arguments_.serve_selftest, "Answer `railyard selftest`");
+        node.add_flag("--selftest", arguments_.serve_selftest,
+                      "Answer `railyard selftest`, and a kernel's `lst`");
 
         add_text(node, "--metrics", "[ADDRESS:]PORT", "Serve Prometheus metrics; by default on loopback",
                  arguments_.metrics);
@@ -131,7 +132,7 @@ private:
     }
 
     void add_selftests() {
-        CLI::App& group = add_group("selftest", "Measure against `railyard run --selftest`");
+        CLI::App& group = add_group("selftest", "Measure against `railyard run --selftest`, or a kernel");
         add_selftest(group, "latency", selftest::Kind::latency, "Time half a round trip");
         add_selftest(group, "write", selftest::Kind::write, "Count PUTs");
         add_selftest(group, "read", selftest::Kind::read, "Count GETs");
