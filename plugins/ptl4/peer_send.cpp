@@ -43,12 +43,12 @@ void Peer::advance() {
 }
 
 void Peer::post_control() {
-    if (owed_refusal_ && can_post(true)) {
-        const Refusal refusal = *std::exchange(owed_refusal_, std::nullopt);
+    if (const std::optional<Refusal> refusal = owed_refusal_; refusal && can_post(true)) {
+        owed_refusal_.reset();
         post({.type = Type::nak,
-              .reason = refusal.reason,
-              .source_session = refusal.own_session,
-              .destination_session = refusal.their_session});
+              .reason = refusal->reason,
+              .source_session = refusal->own_session,
+              .destination_session = refusal->their_session});
     }
     // One at a time, since a library may keep what is meant for an absent peer for ever.
     if (!owes_hello_ || has_hello_out_ || !can_post(true)) return;
