@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cli/commands.hpp"
 #include "cli/table.hpp"
@@ -12,8 +13,7 @@ namespace {
 using cluster::Grade;
 
 const char* word_for(Grade grade) {
-    if (grade == Grade::sound) return "sound";
-    return grade == Grade::slow ? "slow" : "broken";
+    return std::array{"sound", "untested", "slow", "broken"}.at(static_cast<std::size_t>(grade));
 }
 
 /// Such as "0-3,8".
@@ -146,7 +146,8 @@ Report survey_cluster(Context& context) {
     const cluster::Verdict verdict = cluster::judge(*survey, arguments.slow_below_percent / 100.0);
     const ClusterReport shown{*survey, verdict};
     Report report{shown.text(), shown.json()};
-    if (!verdict.findings.empty()) report.failure = {Errc::system, "the cluster has a slow or broken part"};
+    if (!verdict.findings.empty())
+        report.failure = {Errc::system, "the cluster has a slow, broken or untested part"};
     return report;
 }
 

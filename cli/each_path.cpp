@@ -9,7 +9,8 @@
 namespace railyard::cli {
 
 std::vector<TriedPath> try_each_path(Context& context, Duration timeout, const PathProbe& probe) {
-    const Config config = context.config_for_probes();
+    Config config = context.config_for_probes();
+    config.wait_for_interfaces = true;
     const NodeOptions options =
         context.arguments().log_level == LogLevel::debug ? context.node_options() : NodeOptions{};
     const StopSignals& signals = context.signals();
@@ -18,6 +19,7 @@ std::vector<TriedPath> try_each_path(Context& context, Duration timeout, const P
         if (const auto signal = signals.caught()) throw Failure{*signal};
         Report report;
         try {
+            if (path.fault) throw Failure{*path.fault};
             Node node = Node::start(path.config, options).value();
             run_supervised(signals, {.on_signal = [&](const Error&) { node.stop(); }},
                            [&](const std::stop_token&) { report = probe(node, path.peer); });

@@ -11,6 +11,8 @@
 #include <map>
 #include <sstream>
 
+#include "conf/ip_ranges.hpp"
+#include "platform/links.hpp"
 #include "services/selftest/single_path.hpp"
 
 namespace railyard::cluster {
@@ -58,6 +60,24 @@ std::string host_identity() {
     return fmt::format("{} {}", name.data(), network.st_ino);
 }
 
+/// With the nets that this host has, each once and under one spelling, since a file may serve many hosts.
+Config as_it_applies(Config config) {
+    std::vector<NetConfig> nets;
+    for (NetConfig& net : conf::nets_on_host(config.nets, platform::own_addresses()).value()) {
+        if (const auto known = Net::parse(net.name)) net.name = known->to_string();
+        net.ip_ranges.reset();
+        const auto same = std::ranges::find(nets, net.name, &NetConfig::name);
+        if (same != nets.end()) {
+            same->interfaces.insert(same->interfaces.end(), net.interfaces.begin(), net.interfaces.end());
+            same->tunables.insert(same->tunables.end(), net.tunables.begin(), net.tunables.end());
+        } else if (net.name != "lo") {
+            nets.push_back(std::move(net));
+        }
+    }
+    config.nets = std::move(nets);
+    return config;
+}
+
 std::string list_rails(const Config& config) {
     std::ostringstream text;
     for (const NetConfig& net : config.nets) {
@@ -100,8 +120,8 @@ public:
         const auto peer = node_->add_peer(target.address);
         const auto measured = peer ? selftest::run(*node_, *peer, plan) : peer.error();
         if (!measured) return {0, std::string{describe(measured.error().code)}};
-        return {measured->mbit_per_s * 1e6,
-                std::string{measured->first_error ? describe(measured->first_error->code) : ""}};
+        const std::optional<Error>& error = measured->first_error;
+        return {measured->mbit_per_s * 1e6, std::string{error ? describe(error->code) : ""}};
     }
 
 private:
@@ -253,7 +273,7 @@ private:
 std::optional<Survey> survey(Job& job, const Config& config, const NodeOptions& options, const Plan& plan) {
     if (job.size() < 2)
         throw Failure{{Errc::invalid_argument, "the job has only one rank", "start two or more, with `-n`"}};
-    return Surveyor{job, plan}.run(config, options);
+    return Surveyor{job, plan}.run(as_it_applies(config), options);
 }
 
 }  // namespace railyard::cluster

@@ -33,6 +33,7 @@ public:
             if (verdict_.columns[rail].grade == Grade::broken) continue;
             judge_hosts(rail);
             judge_flows(rail);
+            find_untested(rail);
         }
         for (std::size_t host = 0; host < survey_.hosts.size(); ++host) widen_to_host(host);
         return std::move(verdict_);
@@ -93,6 +94,7 @@ private:
         } else if (!flows.empty() && is_slow(column.usual, expected)) {
             column.grade = Grade::slow;
             evidence = "it carries " + compared(column.usual, expected);
+            if (is_fan_in()) evidence += ", perhaps only for the first host's port";
         }
         if (column.grade != Grade::sound)
             verdict_.findings.push_back({.grade = column.grade, .rail = rail, .evidence = evidence});
@@ -142,6 +144,22 @@ private:
                  .rail = rail,
                  .peer = flow.to,
                  .evidence = has_failed ? flow.fault : "it carries " + compared(flow.rate, column.usual)});
+        }
+    }
+
+    /// That needs no finding of its own where another on the rail explains it.
+    void find_untested(std::size_t rail) {
+        const bool is_explained = std::ranges::count(verdict_.findings, rail, &Finding::rail) > 0;
+        for (std::size_t host = 0; host < survey_.hosts.size(); ++host) {
+            Cell& cell = verdict_.columns[rail].cells[host];
+            if (!survey_.rails[rail].ports[host] || cell.sent || cell.received || cell.grade != Grade::sound)
+                continue;
+            cell.grade = Grade::untested;
+            if (!is_explained)
+                verdict_.findings.push_back({.grade = cell.grade,
+                                             .host = host,
+                                             .rail = rail,
+                                             .evidence = "none of its partners has that rail"});
         }
     }
 

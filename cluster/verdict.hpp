@@ -10,7 +10,7 @@
 
 namespace railyard::cluster {
 
-enum class Grade : std::uint8_t { sound, slow, broken };
+enum class Grade : std::uint8_t { sound, untested, slow, broken };
 
 /// One host on one rail. A rate is its best with any partner, since a slow partner says nothing about it.
 /// The sink of a fan-in has the sum.

@@ -14,6 +14,8 @@ namespace {
 constexpr Duration quiet_before_removal = 1s;
 constexpr Duration longest_removal = 5s;
 constexpr Duration removal_check_interval = 100ms;
+/// Each leaves a record, since retired paths may name it for any time.
+constexpr std::size_t most_interfaces_ever = 4096;
 
 const InterfaceConfig* find_config(const conf::Resolved& resolved, const Interface& interface) {
     for (const conf::ResolvedNet& net : resolved.nets) {
@@ -22,6 +24,15 @@ const InterfaceConfig* find_config(const conf::Resolved& resolved, const Interfa
         }
     }
     return nullptr;
+}
+
+bool takes_the_last_rail(const conf::Resolved& resolved, const Interfaces& running, const Interfaces& fresh) {
+    const auto works = [](const auto& each) { return each->is_rail() && each->is_up(); };
+    const auto stays = [&](const auto& each) {
+        return works(each) && find_config(resolved, *each) != nullptr;
+    };
+    return std::ranges::any_of(running, works) && std::ranges::none_of(running, stays) &&
+           std::ranges::none_of(fresh, works);
 }
 
 }  // namespace
@@ -36,6 +47,9 @@ Result<void> Engine::configure(const Config& config, conf::Resolved resolved) {
     for (const Error& warning : resolved.warnings) core_.log.write(LogLevel::warning, warning.to_string());
     auto fresh = start_interfaces(resolved, config.wait_for_interfaces);
     if (!fresh) return fresh.error();
+    if (takes_the_last_rail(resolved, core_.interfaces, *fresh))
+        return Error{Errc::bad_config, "that would remove the last interface that is up",
+                     "bring another one up first, or stop the node"};
 
     core_.config = config;
     core_.self.set_discovery(config.discovery);
@@ -120,6 +134,12 @@ Result<Interfaces> Engine::start_interfaces(const conf::Resolved& resolved, bool
 
 Result<void> Engine::start_interface(const ry_lnd& driver, Net net, const InterfaceConfig& config,
                                      const ry_setting* settings, const Wrappers& wrappers, Interfaces& into) {
+    if (interfaces_started_ + into.size() == most_interfaces_ever) {
+        return Error{Errc::no_resources,
+                     fmt::format("the node has started {} interfaces in its life, which is the limit",
+                                 most_interfaces_ever),
+                     "restart it"};
+    }
     auto interface = std::make_unique<Interface>(static_cast<DriverCalls&>(*this), core_.log, driver, net,
                                                  config.name, interfaces_started_ + into.size());
     ry_start start{};

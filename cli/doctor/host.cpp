@@ -94,7 +94,7 @@ void check_devices(const Json& interfaces, Diagnoses& into) {
         if (state.index == 0) continue;
         mtus[each["net"].text()].push_back({state.device, platform::mtu(state.device)});
         std::vector<std::string> sharing = host.neighbours(state);
-        if (sharing.empty() || state.address->family() != AF_INET) continue;
+        if (sharing.empty() || !state.address || state.address->family() != AF_INET) continue;
         sharing.push_back(state.device);
         subnets.emplace(sharing.begin(), sharing.end());
     }

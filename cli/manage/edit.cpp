@@ -99,6 +99,9 @@ Report add_net(Context& context) {
     const std::string name = arguments.required("--net");
     return edited(context, [&](Config& config) {
         auto net = find_net(config, name);
+        if (net != config.nets.end() && net->interfaces.empty())
+            refuse_edit(net->name + " names no interface, so adding one would replace the one that it picked",
+                        "name both in the node's file, and restart it");
         if (net == config.nets.end()) net = config.nets.insert(net, {name});
         for (const std::string& interface : listed_in(arguments, "--if"))
             net->interfaces.push_back({interface});

@@ -139,9 +139,9 @@ void Traffic::run_fences() {
 void Traffic::flush() {
     run_fences();
     // Those that have waited for an interface's credits go first, in turn.
-    for (Totals& totals : totals_) {
-        List<Path>& waiting = totals.credits.waiting;
-        while (!waiting.empty() && left_of(waiting.front().interface_credit_limit(), totals.credits) > 0) {
+    for (Totals* totals : running_) {
+        List<Path>& waiting = totals->credits.waiting;
+        while (!waiting.empty() && left_of(waiting.front().interface_credit_limit(), totals->credits) > 0) {
             flush(pop(waiting));
         }
     }
@@ -245,6 +245,7 @@ void Traffic::finalize(Transit& transit, ry_outcome outcome, Bytes fetched) {
 }
 
 void Traffic::finalize_all_of(const Interface& interface) {
+    std::erase(running_, &totals_[interface.index()]);
     visit_each(with_drivers_, [&](Transit& transit) {
         if (&transit.path.interface == &interface) finalize(transit, RY_MAY_HAVE_ARRIVED, {});
     });

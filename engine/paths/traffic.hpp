@@ -25,7 +25,7 @@ public:
 
     explicit Traffic(Counters& counters) : counters_{counters} {}
 
-    void add_interface() { totals_.emplace_back(); }
+    void add_interface() { running_.push_back(&totals_.emplace_back()); }
     [[nodiscard]] const Totals& totals(const Interface& interface) const {
         return totals_[interface.index()];
     }
@@ -84,6 +84,7 @@ private:
     Counters& counters_;
     Pool<Transit> pool_;
     std::deque<Totals> totals_;
+    std::vector<Totals*> running_;  ///< Less those of removed interfaces.
     List<Path> unflushed_;
     List<Credits> returned_;
     List<Transit> with_drivers_;

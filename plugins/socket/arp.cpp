@@ -1,25 +1,69 @@
 #include "plugins/socket/arp.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <mutex>
 
 #include "platform/sysctl.hpp"
 
 namespace railyard::socklnd {
 
-using platform::read_sysctl, platform::write_sysctl;
+/// One sysctl that is changed. It belongs to the network namespace, so all interfaces in the process share
+/// it.
+class ArpSettings::Change {
+public:
+    using Shared = std::shared_ptr<const Change>;
 
-ArpSettings::~ArpSettings() {
-    for (const auto& [name, value] : originals_) write_sysctl(name, value);
-}
+    Change(std::string name, int original) : name_{std::move(name)}, original_{original} {}
+    Change(const Change&) = delete;
+    Change& operator=(const Change&) = delete;
+    ~Change() { platform::write_sysctl(name_, original_); }
+
+    /// Null if it is not permitted.
+    static Shared make(const std::string& name, int value) {
+        const int original = platform::read_sysctl(name);
+        if (!platform::write_sysctl(name, value)) return nullptr;
+        const Shared change = std::make_shared<Change>(name, original);
+        const std::scoped_lock lock{mutex};
+        std::erase_if(all, [](const auto& each) { return each.expired(); });
+        all.emplace_back(change);
+        return change;
+    }
+
+    static void join(const std::string& device, std::set<Shared>& into) {
+        const std::scoped_lock lock{mutex};
+        for (const auto& each : all) {
+            const Shared change = each.lock();
+            if (change && change->network_ == this_network() &&
+                change->name_.find("/" + device + "/") != std::string::npos)
+                into.insert(change);
+        }
+    }
+
+private:
+    static ino_t this_network() {
+        struct stat network{};
+        ::stat("/proc/thread-self/ns/net", &network);
+        return network.st_ino;
+    }
+
+    static inline std::mutex mutex;
+    static inline std::vector<std::weak_ptr<const Change>> all;
+
+    std::string name_;
+    int original_;
+    ino_t network_ = this_network();
+};
 
 void ArpSettings::check(const std::vector<std::string>& devices) {
+    for (const std::string& device : devices) Change::join(device, changes_);
     std::string made;
     std::string left;
     for (const auto& [name, value] : platform::changes_for_shared_subnet(devices)) {
-        const int original = read_sysctl(name);
-        const bool is_made = may_fix_ && write_sysctl(name, value);
-        if (is_made) originals_.emplace(name, original);
-        (is_made ? made : left) += fmt::format(" {}={}", name, value);
+        const Change::Shared change = may_fix_ ? Change::make(name, value) : nullptr;
+        if (change) changes_.insert(change);
+        (change ? made : left) += fmt::format(" {}={}", name, value);
     }
     if (!made.empty()) loop_.log(RY_LOG_INFO, "until the node stops, fix_arp has set" + made);
     if (left.empty()) return;

@@ -2,7 +2,8 @@
 // everything.
 #pragma once
 
-#include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,19 +13,19 @@ namespace railyard::socklnd {
 
 class ArpSettings {
 public:
-    /// With `may_fix` it changes the settings, until it is destroyed. Otherwise it only warns.
+    /// With `may_fix` it changes the settings, until the last interface that needs them is gone. Otherwise it
+    /// only warns.
     ArpSettings(const Loop& loop, bool may_fix) : loop_{loop}, may_fix_{may_fix} {}
-    ArpSettings(const ArpSettings&) = delete;
-    ArpSettings& operator=(const ArpSettings&) = delete;
-    ~ArpSettings();
 
     /// `devices` have IPv4 addresses on one subnet.
     void check(const std::vector<std::string>& devices);
 
 private:
+    class Change;
+
     const Loop& loop_;
     bool may_fix_;
-    std::map<std::string, int> originals_;  ///< By the sysctl's name.
+    std::set<std::shared_ptr<const Change>> changes_;
 };
 
 }  // namespace railyard::socklnd

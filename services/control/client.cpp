@@ -51,8 +51,13 @@ std::optional<Client> Client::find(std::optional<Pid> pid) {
     throw Failure{{Errc::invalid_argument, "several nodes run here", "name one: " + conf::join(ways)}};
 }
 
-Json Client::ask(const char* what, Json::Object arguments, Duration takes) const {
+Json Client::exchange(const char* what, Json::Object arguments, Duration takes, bool only_own) const {
     const platform::Descriptor socket = connect_socket(name_).value();
+    if (only_own && user_behind(socket.get()) != ::geteuid()) {
+        throw Failure{{Errc::not_permitted,
+                       "this starts a node from the running one's config, which is another user's",
+                       "run it as that user, or give -c FILE.toml"}};
+    }
     const TimePoint deadline = std::chrono::steady_clock::now() + takes + node_patience;
     arguments.push_back({"do", what});
     // A refusal may come before the request is whole.
@@ -67,6 +72,8 @@ Json Client::ask(const char* what, Json::Object arguments, Duration takes) const
 }
 
 Config Client::config() const { return config_of(ask("config")); }
+
+Config Client::trusted_config() const { return config_of(exchange("config", {}, {}, true)); }
 
 void Client::edit_config(const std::function<void(Config&)>& edit) const {
     const Json before = ask("config");

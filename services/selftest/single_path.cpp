@@ -69,6 +69,16 @@ std::vector<SinglePath> find_paths(const Config& config, const NodeOptions& opti
     }
     if (paths.empty())
         throw Failure{reply ? Error{Errc::no_route, "that peer is this node itself"} : reply.error()};
+    for (const InterfaceStatus& each : status.interfaces) {
+        if (each.nid) continue;
+        paths.push_back({each.name,
+                         std::string{peer},
+                         std::nullopt,
+                         name,
+                         {},
+                         Error{Errc::no_route, each.name + " is " + std::string{describe(each.state)},
+                               "see `railyard doctor`"}});
+    }
     return paths;
 }
 

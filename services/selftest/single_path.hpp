@@ -18,6 +18,7 @@ struct SinglePath {
     std::optional<std::string> gateway;
     PeerId peer;
     Config config;
+    std::optional<Error> fault{};  ///< Of an interface that can have no path at all.
 };
 
 /// The paths that a node with that config would have to the peer. It asks the peer for its other NIDs, and

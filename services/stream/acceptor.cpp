@@ -33,6 +33,7 @@ Acceptor::Acceptor(Node& node, const StreamOptions& options, platform::Signal re
       ready_{std::move(ready)},
       endpoint_{node.open([this](const Event& event) { handle(event); })} {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it opens a Result only after checking it.
 Acceptor::~Acceptor() {
     endpoint_.close();
     for (const auto& connection : backlog_) connection->abort("its listener closed before accepting it");

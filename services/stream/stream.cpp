@@ -22,6 +22,7 @@ Stream& Stream::operator=(Stream&& other) noexcept {
     return *this;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it opens a Result only after checking it.
 Stream::~Stream() {
     if (!connection_) return;
     connection_->abort("it was dropped without being closed");

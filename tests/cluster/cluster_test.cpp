@@ -110,6 +110,15 @@ TEST(ClusterVerdict, AFaultOnEveryHostIsTheRailsUnlessItsLinksAreSlower) {
     EXPECT_EQ(blamed(survey), "");
 }
 
+TEST(ClusterVerdict, AHostWithNoPartnerDoesNotPass) {
+    const Survey apart{
+        Pattern::pairs, std::vector<Host>(2), {{"0", "tcp", {Port{}, {}}}, {"1", "tcp1", {{}, Port{}}}}};
+    const Verdict verdict = judge(apart, 0.7);
+    ASSERT_EQ(verdict.findings.size(), 2U);
+    EXPECT_EQ(verdict.findings[1].grade, Grade::untested);
+    EXPECT_EQ(verdict.findings[1].host, 1U);
+}
+
 TEST(ClusterVerdict, WhatNeitherEndExplainsLiesBetweenThem) {
     const Fabric fabric = [](auto rail, auto from, auto to) {
         return rail == 1 && from == 6 && to == 1 ? 0 : 900;

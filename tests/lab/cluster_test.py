@@ -61,7 +61,7 @@ class Cluster(unittest.TestCase):
         self.assertEqual(self.findings("fan-in", "--slow-below", "1"),
                          [("broken", 2, "tcp(rail0)"), ("broken", 6, None)])
 
-    def test_ranks_of_one_host_add_up_and_a_sound_cluster_passes(self) -> None:
+    def test_ranks_of_one_host_make_one_row_and_a_sound_cluster_passes(self) -> None:
         self.assertEqual(self.findings("all-to-all", "--slow-below", "5", hosts=3), [])
 
     def test_without_a_launcher_it_says_how_to_start(self) -> None:

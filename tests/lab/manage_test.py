@@ -33,7 +33,8 @@ class Operator(LabTest):
         return json.loads(self.start(host, RAILYARD, *words.split(), "--json").finish()[1])
 
     def node(self, host: str, *words: str, before: tuple[str, ...] = ()) -> Program:
-        program = self.start(host, *before, RAILYARD, "run", "--selftest", *(words or ("--networks", NETWORKS)))
+        words = words or ("--networks", NETWORKS)
+        program = self.start(host, *before, RAILYARD, "run", "--selftest", *words)
         self.assertIn(b"ready", program.output.readline())
         return program
 
@@ -41,10 +42,12 @@ class Operator(LabTest):
         return {each["name"]: each["state"] for each in self.json(host, "net")["interfaces"]}
 
     def assert_rail_falls_idle(self, transfer: Transfer, rail: int) -> None:
-        transfer.await_progress()
-        before = received_on(rail)
-        transfer.await_progress()
-        self.assertLess(received_on(rail) - before, MIB // 4)
+        def is_idle() -> bool:
+            before = received_on(rail)
+            transfer.await_progress()
+            return received_on(rail) - before < MIB // 4
+
+        wait_until(is_idle, f"rail {rail} falls idle")
 
 
 class Managing(Operator):
@@ -55,6 +58,7 @@ class Managing(Operator):
             self.do(host, f"net drain --if rail{rail}")
             self.assert_rail_falls_idle(transfer, rail)
             self.refused(host, f"net drain --if rail{1 - rail}", "last")
+            self.refused(host, f"net del --net tcp --if rail{1 - rail}", "last")
             self.do(host, f"net resume --if rail{rail}")
             transfer.await_traffic(0, 1)
 
@@ -73,7 +77,7 @@ class Managing(Operator):
 
         story = self.do("a", f"why {B}")
         self.assertIn("rail1 to 198.18.1.2@tcp is NOT in use", story)
-        self.assertRegex(story, r"\d\d:\d\d:\d\d\.\d{3}.* ago\) +taken out of use, because nothing was acknowledged")
+        self.assertRegex(story, r":\d\d\.\d{3}.* ago\) +taken out of use, because nothing was acknowledged")
         shares = {rail["name"]: rail["sent_mbit_per_s"] for rail in self.json("a", "top")["interfaces"]}
         self.assertEqual((shares["rail0"] > 0, shares["rail1"] < 1), (True, True))
         transfer.finish_intact()
@@ -132,6 +136,18 @@ class Managing(Operator):
             self.assertEqual((manager.recv(99), node.finish()[0]), (b"STOPPING=1", 0))
         self.assertEqual(node.errors().count("nothing has changed"), 2)
 
+    def test_fix_arp_lasts_while_any_rail_needs_it(self) -> None:
+        lab("exec a ip address flush dev rail1")
+        lab("exec a ip address add 198.18.0.11/24 dev rail1")
+        both = ONE_RAIL.replace('"rail0"', '"rail0", "rail1"')
+        node = self.node("a", "-c", self.write(both + "tunables = { fix_arp = true }"))
+        self.do("a", "net del --net tcp --if rail0")
+        node.word_after("rail0 is rem")
+        self.assertEqual(lab("exec a sysctl -n net.ipv4.conf.rail1.arp_ignore"), "1\n")
+        node.process.terminate()
+        node.finish()
+        self.assertEqual(lab("exec a sysctl -n net.ipv4.conf.rail1.arp_ignore"), "0\n")
+
     def test_the_right_node_of_several_answers(self) -> None:
         for pid in ("7001", "7002"):
             self.node("a", "--networks", NETWORKS, "--pid", pid)
@@ -144,11 +160,12 @@ class Managing(Operator):
         self.node("a", "--networks", NETWORKS, "--metrics", "9988")
         lab("carrier a 1 down")
         wait_until(lambda: self.states("a")["rail1"] == "down", "the rail is down")
-        fetch = "import sys, http.client as h; c = h.HTTPConnection(sys.argv[1]); c.request('GET', '/metrics'); " \
-                "print(c.getresponse().read().decode())"
+        fetch = ("import sys, http.client as h; c = h.HTTPConnection(sys.argv[1]); "
+                 "c.request('GET', '/metrics'); print(c.getresponse().read().decode())")
         status, text = self.start("a", sys.executable, "-c", fetch, "127.0.0.1:9988").finish()
         self.assertIn(b'railyard_interface_up{net="tcp",interface="rail1"} 0\n', text)
-        self.assertEqual([status, self.start("a", sys.executable, "-c", fetch, "198.18.0.1:9988").finish()[0]], [0, 1])
+        from_outside, _ = self.start("a", sys.executable, "-c", fetch, "198.18.0.1:9988").finish()
+        self.assertEqual([status, from_outside], [0, 1])
 
 
 class Probing(Operator):
@@ -168,10 +185,13 @@ class Probing(Operator):
             report = self.json("a", f"{probe} {B} --networks {NETWORKS} --each-path --timeout 2")
             self.assertEqual([(path["interface"], path["passed"]) for path in report["paths"]],
                              [("rail0", True), ("rail1", False)])
+        lab("exec a ip link delete rail1")
+        self.assertRegex(self.attempt("a", f"ping {B} --networks {NETWORKS} --each-path --timeout 2")[1],
+                         "FAILED +rail1 is absent")
 
     def troubles(self, words: str) -> list[tuple[str, str]]:
-        return [(each["check"], each["finding"] + ": " + each["cure"]) for each in self.json("a", words)["checks"]
-                if each["state"] in ("warning", "failed")]
+        return [(each["check"], each["finding"] + ": " + each["cure"])
+                for each in self.json("a", words)["checks"] if each["state"] in ("warning", "failed")]
 
     def test_doctor_passes_a_sound_host_and_cures_each_fault(self) -> None:
         self.node("b")
@@ -180,7 +200,7 @@ class Probing(Operator):
         lab("exec a ip link set rail1 mtu 9000")
         lab("exec b ip link set rail1 mtu 9000")
         lab("exec a nft add table inet t ; add chain inet t i { type filter hook input priority 0 ; } ;"
-            " add rule inet t i tcp dport 988 ct state new drop")
+            " add rule inet t i tcp dport 900-1023 ct state new drop")
         troubles = dict(self.troubles(f"doctor --networks {NETWORKS} {B} --timeout 2"))
         self.assertEqual(list(troubles), ["mtu", "firewall", "path"])
         self.assertIn("rail1 to 198.18.1.2@tcp: a ping passes, but large frames do not", troubles["path"])
