@@ -64,9 +64,11 @@ Result<CheckedNode> check_node(const NodeFiles& files, const importer::Drivers& 
     if (!files.sources) return files.sources.error();
     auto loaded = importer::load(*files.sources, drivers);
     if (!loaded) return loaded.error();
-    auto resolved = conf::resolve(loaded->config, drivers.tables, names.lookup(), platform::own_addresses());
+    const auto own = platform::own_addresses();
+    auto resolved = conf::resolve(loaded->config, drivers.tables, names.lookup(), own);
     if (!resolved) return names.restore(resolved.error());
-    if (const auto others = importer::verify_rules(loaded->config, drivers); !others) return others.error();
+    auto others = importer::nets_of_other_hosts(loaded->config, drivers, own);
+    if (!others) return others.error();
     warn_of_missing_interfaces(*resolved);
     // These show as `fallback` in their nets.
     std::erase_if(resolved->udsp,
@@ -76,11 +78,11 @@ Result<CheckedNode> check_node(const NodeFiles& files, const importer::Drivers& 
                                                       "add one, or the command will start no node with it"));
     } else if (resolved->nets.empty()) {
         resolved->warnings.push_back(conf::bad_config(files.name, "none of its nets is for this host",
-                                                      "check it on a host that it is for"));
+                                                      "check its routes on a host that it is for"));
     }
     std::ranges::move(loaded->warnings(), std::back_inserter(resolved->warnings));
     for (Error& warning : resolved->warnings) warning = names.restore(std::move(warning));
-    return CheckedNode{files.name, std::move(loaded->config), *std::move(resolved)};
+    return CheckedNode{files.name, std::move(loaded->config), *std::move(resolved), *std::move(others)};
 }
 
 std::vector<std::string> interfaces_of(const conf::ResolvedNet& net) {
@@ -143,6 +145,30 @@ std::string entry_toml(const conf::ResolvedEntry& entry) {
     return text;
 }
 
+std::vector<std::string> ranges_of(const NetConfig& net) {
+    return net.ip_ranges.value_or(std::vector<std::string>{});
+}
+
+std::string net_toml(const conf::ResolvedNet& net, NetTypes types, std::string_view condition) {
+    std::vector<std::string> interfaces = interfaces_of(net);
+    for (std::size_t at = 0; at < interfaces.size(); ++at)
+        interfaces[at] += conf::cpt_list(net.interfaces[at].cpts);
+    std::string text = "\n[[net]]\n" + toml_line("name", net.net.to_string(types),
+                                                 fmt::format("the {} driver", net.driver->name));
+    text += condition;
+    text += fmt::format("interfaces = {}{}\n", toml_list(interfaces),
+                        interfaces.empty() ? " # the driver picks one" : "");
+    if (const std::string cpts = conf::cpt_list(net.interfaces.front().cpts);
+        interfaces.empty() && !cpts.empty())
+        text += fmt::format("cpt = {}\n", cpts);
+    if (net.fallback) text += "fallback = true\n";
+    if (!net.settings.empty()) text += "[net.tunables]\n";
+    for (const conf::Setting& setting : net.settings) {
+        text += toml_line(setting.declared->name, conf::value_of(setting), remark_on(setting));
+    }
+    return text;
+}
+
 std::string as_toml(const CheckedNode& checked) {
     const NetTypes types = checked.resolved.net_types;
     std::string text = "[node]\n";
@@ -150,22 +176,11 @@ std::string as_toml(const CheckedNode& checked) {
         const conf::Scalar value = setting.value_in(checked.config);
         text += toml_line(setting.name, value, value == setting.value_in(Config{}) ? "default" : "");
     }
-    for (const conf::ResolvedNet& net : checked.resolved.nets) {
-        std::vector<std::string> interfaces = interfaces_of(net);
-        for (std::size_t at = 0; at < interfaces.size(); ++at)
-            interfaces[at] += conf::cpt_list(net.interfaces[at].cpts);
-        text += "\n[[net]]\n" +
-                toml_line("name", net.net.to_string(types), fmt::format("the {} driver", net.driver->name));
-        text += fmt::format("interfaces = {}{}\n", toml_list(interfaces),
-                            interfaces.empty() ? " # the driver picks one" : "");
-        if (const std::string cpts = conf::cpt_list(net.interfaces.front().cpts);
-            interfaces.empty() && !cpts.empty())
-            text += fmt::format("cpt = {}\n", cpts);
-        if (net.fallback) text += "fallback = true\n";
-        if (!net.settings.empty()) text += "[net.tunables]\n";
-        for (const conf::Setting& setting : net.settings) {
-            text += toml_line(setting.declared->name, conf::value_of(setting), remark_on(setting));
-        }
+    for (const conf::ResolvedNet& net : checked.resolved.nets) text += net_toml(net, types, {});
+    for (const auto& [written, net] : checked.other_nets) {
+        text += net_toml(net, types,
+                         fmt::format("ip_ranges = {} # not this host\n{}", toml_list(ranges_of(written)),
+                                     written.match_interfaces ? "match_interfaces = true\n" : ""));
     }
     for (const conf::ResolvedEntry& entry : checked.resolved.entries) text += entry_toml(entry);
     for (const Address& peer : checked.resolved.peers) {
@@ -235,15 +250,21 @@ Json file_json(const CheckedNode& checked) {
         node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked.config))});
     }
     for (const conf::ResolvedNet& net : resolved.nets) nets.push_back(net_json(net, resolved.net_types));
+    Json::List other_nets;
+    for (const auto& [written, net] : checked.other_nets) {
+        const std::vector<std::string> ranges = ranges_of(written);
+        other_nets.emplace_back(Json::Object{{"ip_ranges", Json::List(ranges.begin(), ranges.end())},
+                                             {"net", net_json(net, resolved.net_types)}});
+    }
     for (const Address& peer : resolved.peers) peers.emplace_back(control::view(peer, resolved.net_types));
     for (const conf::Route& route : resolved.routes)
         routes.push_back(table_json(keys_of(route, resolved.net_types)));
     for (const wire::UdspRule& rule : resolved.udsp) udsp.push_back(table_json(keys_of(rule)));
     for (const conf::ResolvedEntry& entry : resolved.entries) entries.push_back(entry_json(entry));
     for (const Error& warning : resolved.warnings) warnings.emplace_back(error_json(warning));
-    return Json::Object{{"file", checked.file}, {"valid", true},      {"node", node},
-                        {"nets", nets},         {"peers", peers},     {"routes", routes},
-                        {"udsp", udsp},         {"entries", entries}, {"warnings", warnings}};
+    return Json::Object{{"file", checked.file},     {"valid", true},       {"node", node},     {"nets", nets},
+                        {"other_nets", other_nets}, {"peers", peers},      {"routes", routes}, {"udsp", udsp},
+                        {"entries", entries},       {"warnings", warnings}};
 }
 
 /// Puts host names back in place of their stand-ins.

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "cli/values.hpp"
@@ -31,7 +32,9 @@ Result<Config> read_config(const Context& context) {
     if (conf::nets_on_host(loaded.config.nets, platform::own_addresses()).value().empty()) {
         return conf::bad_config(files,
                                 "none of its nets is enabled and in the range of an address of this host",
-                                "compare `ip2nets` or `ip_ranges` with `ip address`");
+                                std::ranges::none_of(loaded.config.nets, &NetConfig::enabled)
+                                    ? "enable one that a plugin serves; `railyard plugin list` shows them"
+                                    : "compare `ip2nets` or `ip_ranges` with `ip address`");
     }
     return std::move(loaded.config);
 }

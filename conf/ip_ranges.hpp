@@ -17,7 +17,8 @@ using OwnAddresses = std::span<const std::pair<std::string, std::string>>;
 /// Such as `198.18.[0-3].*`, as NIDs on net tcp.
 [[nodiscard]] Result<wire::NidRange> parse_ip_range(const std::string& text, const std::string& place);
 
-/// Those that are enabled and match. One that names no interface gets the first that matched.
+/// Those that are enabled and match. One that names no interface gets the first in range, or with
+/// `match_interfaces` all of them.
 [[nodiscard]] Result<std::vector<NetConfig>> nets_on_host(std::span<const NetConfig> nets, OwnAddresses own);
 
 }  // namespace railyard::conf

@@ -26,6 +26,8 @@ inline constexpr auto section_keys = std::to_array<SectionKey>({
     {"[[net]]", "enabled", "true", "true or false", "False: a node leaves the entry out. It is still exported."},
     {"[[net]]", "ip_ranges", "every host", "a list of ranges",
      "The entry counts only on a host with such an address, as in `198.18.[0-3].*`."},
+    {"[[net]]", "match_interfaces", "false", "true or false",
+     "True: `ip_ranges` are for the entry's own interfaces, as in lnetctl."},
     {"[[net]]", "kernel", "none", "a table", "Tunables that have no effect, kept for an export."},
     {"[[peer]]", "nids", "required", "a list of NIDs",
      "The primary first. Two peers may share a NID only if their PIDs differ."},

@@ -74,6 +74,10 @@ public:
         std::string nets;
         std::string rules;
         for (const NetConfig& net : config_.nets) {
+            if (is_switched_off(net)) {
+                warn(net.place, fmt::format("net {} is left out, since it is not enabled", net.name), {});
+                continue;
+            }
             if (net.fallback) warn(net.place, "lnetctl has no `fallback`", "rank the nets with UDSP rules");
             if (net.ip_ranges) {
                 rules += ip2nets_rule(net, *net.ip_ranges);
@@ -98,6 +102,13 @@ public:
     }
 
 private:
+    /// A net that is off only for want of a plugin may well be one that the kernel has.
+    [[nodiscard]] bool is_switched_off(const NetConfig& net) const {
+        const bool matches_no_host = net.ip_ranges && net.ip_ranges->empty() && !net.match_interfaces;
+        return !net.enabled && (matches_no_host || types_.empty() ||
+                                std::ranges::count(types_, type_of_net(net.name), &NetType::name) != 0);
+    }
+
     /// lnetctl gives one list of CPTs to all interfaces of an entry, so a change of CPTs starts another.
     std::string net_entries(const NetConfig& net) {
         const std::string head = fmt::format("net type: {}\n", yaml_text(net.name));
@@ -124,6 +135,13 @@ private:
     }
 
     std::string ip2nets_rule(const NetConfig& net, std::span<const std::string> ranges) {
+        if (!net.match_interfaces && !ranges.empty()) {
+            warn(net.place,
+                 fmt::format("lnetctl matches the ranges of net {} against {}", net.name,
+                             net.interfaces.empty() ? "every interface, and takes all that match"
+                                                    : "its own interfaces, not the whole host"),
+                 "check that this rule means the same there");
+        }
         return list_item(fmt::format("net-spec: {}\n", yaml_text(net.name)) +
                          numbered("interfaces", names_with_cpts(net.interfaces)) +
                          numbered("ip-range", ranges) + tunables(net) + cpt_line(net.cpts));

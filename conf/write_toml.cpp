@@ -73,6 +73,7 @@ private:
         line("name", net.name);
         if (!net.enabled) line("enabled", false, net.place);
         if (net.ip_ranges) text_ += fmt::format("ip_ranges = {}\n", toml_list(*net.ip_ranges));
+        if (net.match_interfaces) line("match_interfaces", true);
         if (!net.interfaces.empty())
             text_ += fmt::format("interfaces = {}\n", toml_list(names_with_cpts(net.interfaces)));
         if (!net.cpts.empty()) text_ += fmt::format("cpt = {}\n", cpt_list(net.cpts));

@@ -9,6 +9,7 @@
 #include "conf/plugin_tables.hpp"
 #include "conf/tunables.hpp"
 #include "conf/wording.hpp"
+#include "importer/words.hpp"
 
 namespace railyard::importer {
 namespace {
@@ -63,10 +64,10 @@ std::string why_no_tunable(std::string_view name, const ry_lnd& driver) {
     return fmt::format("the {} driver has no such tunable", driver.name);
 }
 
-/// Only 0 and 1 come back the same in an export.
+/// No other number would come back the same in an export.
 Scalar exact_switch(const Scalar& value) {
-    if (value == Scalar{std::int64_t{0}}) return false;
-    return value == Scalar{std::int64_t{1}} ? Scalar{true} : value;
+    if (value == Scalar{std::int64_t{0}} || value == Scalar{"false"}) return false;
+    return value == Scalar{std::int64_t{1}} || value == Scalar{"true"} ? Scalar{true} : value;
 }
 
 /// A module takes any number but 0 as on, and Y or N.
@@ -95,6 +96,8 @@ Result<TunableConfig> fitted(TunableConfig written, const ry_lnd& driver,
     constexpr std::string_view no_effect = "No effect: ";
     if (help.starts_with(no_effect))
         return Error{Errc::bad_config, std::string{help.substr(no_effect.size())}};
+    // A number that it cannot take may be one of the kernel's ways to say "the default". A word is a slip.
+    if (std::holds_alternative<std::string>(written.value)) throw Failure{assigned.error()};
     return Error{Errc::bad_config, fmt::format("{}; {}", assigned.error().cause, assigned.error().cure)};
 }
 
@@ -153,6 +156,9 @@ void Adopter::adopt_global(const TunableConfig& global, Config& config) {
     std::optional<std::string> why_not = "Railyard has no such setting";
     if (known != conf::lnet_globals.end()) {
         const conf::NodeSetting* own = conf::find_node_setting(conf::node_key_of(*known));
+        if (own != nullptr && std::holds_alternative<std::string>(global.value))
+            refuse(global.place, shown(global) + " is not a number",
+                   fmt::format("use {} to {}", own->least, own->most));
         why_not = own != nullptr ? assign_node_key(*own, global.value, config) : std::string{known->why_not};
     }
     if (!why_not) return;
@@ -220,6 +226,16 @@ void Adopter::add_module_options(NetConfig& net) {
         }
     }
     net.tunables.insert(net.tunables.begin(), taken.begin(), taken.end());
+}
+
+void Adopter::add_default_net(Config& config) {
+    const auto socket = std::ranges::find(site_.modules, std::string_view{"ksocklnd"}, &Module::name);
+    std::string place = config.routes.empty() ? "" : config.routes.front().place;
+    if (!site_.globals.empty()) place = site_.globals.front().place;
+    if (socket != site_.modules.end()) place = socket->options.front().place;
+    if (!config.nets.empty() || place.empty()) return;
+    site_.notes.add({place, "no file names a net, so as in the kernel it is tcp"});
+    config.nets.push_back(adopt_net({.name = "tcp", .place = place}));
 }
 
 void Adopter::note_changes(const NetConfig& net, const ry_lnd& driver) {

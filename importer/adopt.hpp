@@ -8,6 +8,7 @@
 
 namespace railyard::importer {
 
+/// Its functions throw Failure for a value that can only be a slip.
 class Adopter {
 public:
     Adopter(Site site, const Drivers& drivers);
@@ -16,6 +17,8 @@ public:
     [[nodiscard]] Config adopt();
     /// Puts the options of the net's kernel module before its own tunables.
     void add_module_options(NetConfig& net);
+    /// For modprobe files that set up LNet but have no `networks`.
+    void add_default_net(Config& config);
     /// When there are no more nets.
     [[nodiscard]] Notes finish() &&;
 

@@ -42,12 +42,18 @@ public:
     }
 
     [[nodiscard]] Comparison compare() && {
-        for (const auto& [net, members] : members_) {
+        std::map<Net, std::vector<Member>> on_any_host;
+        for (const CheckedNode& node : nodes_) {
+            for (const conf::ResolvedNet* net : node.all_nets())
+                on_any_host[net->net].push_back({&node, net});
+        }
+        for (const auto& [net, members] : on_any_host) {
             check_credits(members);
             for (const char* port : {"accept_port", "service", "portals_pid"}) check_port(members, port);
         }
         for (const CheckedNode& node : nodes_) {
-            check_gateways(node);
+            // A file for many hosts does not say which nets go together.
+            if (node.other_nets.empty()) check_gateways(node);
             check_routes(node);
             check_peers(node);
             check_own_nids(node);

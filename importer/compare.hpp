@@ -2,19 +2,12 @@
 #pragma once
 
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "conf/resolve.hpp"
+#include "importer/checked_node.hpp"
 
 namespace railyard::importer {
-
-/// A configuration that holds, with all that applies to it.
-struct CheckedNode {
-    std::string file;
-    Config config;
-    conf::Resolved resolved;
-};
 
 struct Comparison {
     std::vector<Error> faults;    ///< Some traffic cannot work.

@@ -110,8 +110,12 @@ std::optional<std::string> address_of(Device& device) {
                "write one such as 198.18.4.11");
     if (address->value.find('/') != std::string::npos) return address->value;
     const std::string suffix = address->name.substr(std::string_view{"IPADDR"}.size());
-    if (const Assignment* prefix = device.get({"PREFIX" + suffix, "PREFIXLEN" + suffix, "PREFIX"}))
+    if (const Assignment* prefix = device.get({"PREFIX" + suffix, "PREFIXLEN" + suffix, "PREFIX"})) {
+        if (const auto bits = to_integer(prefix->value); !bits || *bits < 0 || *bits > 128)
+            refuse(prefix->place, conf::quote(prefix->value) + " is not the length of a prefix",
+                   "write one such as 24");
         return address->value + "/" + prefix->value;
+    }
     const Assignment* netmask = device.get({"NETMASK" + suffix, "NETMASK"});
     return netmask == nullptr ? address->value : fmt::format("{}/{}", address->value, prefix_of(*netmask));
 }
@@ -124,8 +128,12 @@ void add_slaves(Bond& bond, Device& master, std::span<Device> devices) {
         if (!variable.name.starts_with("BONDING_SLAVE")) continue;
         if (const Assignment* slave = master.get({variable.name})) add(slave->value);
     }
+    const Assignment* uuid = master.get({"UUID"});
     for (Device& device : devices) {
-        if (const Assignment* named = device.get({"MASTER"}); named != nullptr && named->value == bond.name)
+        // NetworkManager may name the bond by its UUID.
+        const Assignment* named = device.get({"MASTER", "MASTER_UUID"});
+        if (named != nullptr &&
+            (named->value == bond.name || (uuid != nullptr && named->value == uuid->value)))
             add(device.name());
     }
 }

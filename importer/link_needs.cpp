@@ -17,9 +17,9 @@ public:
 
     [[nodiscard]] std::vector<Error> shortfalls() && {
         std::int64_t most_credits = 0;
-        for (const conf::ResolvedNet& net : node_.resolved.nets) {
-            const std::int64_t credits = is_tcp(net) ? link_.tcp_credits() : link_.rdma_credits();
-            check_net(net, credits);
+        for (const conf::ResolvedNet* net : node_.all_nets()) {
+            const std::int64_t credits = is_tcp(*net) ? link_.tcp_credits() : link_.rdma_credits();
+            check_net(*net, credits);
             most_credits = std::max(most_credits, credits);
         }
         if (node_.config.forwarding) check_router(most_credits);

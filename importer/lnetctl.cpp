@@ -113,6 +113,7 @@ private:
         if (net.name.empty()) refuse_missing(entry, is_rule ? "net-spec" : "net type");
         if (is_rule) {
             net.ip_ranges = std::move(ranges);
+            net.match_interfaces = true;
             gatherer_.add_ip2nets_rule(std::move(net));
         } else {
             gatherer_.add_net(std::move(net));
@@ -122,6 +123,12 @@ private:
     void read_ni(const Value& entry, NetConfig& net) {
         NetConfig ni;
         for (const Value& value : entry.items) read_net_key(value, ni);
+        const auto nid = std::ranges::find(entry.items, std::string_view{"nid"}, &Value::key);
+        if (ni.interfaces.empty() && nid != entry.items.end() && !nid->text.ends_with("@lo")) {
+            gatherer_.notes().add({place(*nid), fmt::format("the local NID {} is left out, and the driver "
+                                                            "picks an interface; name one in `interfaces`",
+                                                            conf::quote(nid->text))});
+        }
         for (InterfaceConfig& interface : ni.interfaces) {
             if (interface.cpts.empty()) interface.cpts = ni.cpts;
             net.interfaces.push_back(std::move(interface));
@@ -197,6 +204,7 @@ private:
         std::vector<std::string> nids;
         std::string_view primary;
         std::optional<bool> multi_rail;
+        const Value* stray = nullptr;
         for (const Value& value : entry.items) {
             if (value.key == "primary nid") {
                 if (!primary.empty()) refuse_second(value);
@@ -206,12 +214,21 @@ private:
             } else if (value.key == "peer ni") {
                 for (const Value& ni : entries(value)) read_peer_ni(ni, nids);
             } else if (value.key == "nid") {
-                return;  // Before 2.10, `peer` only reported credits.
+                stray = &value;
             } else {
                 note_unknown(value, "a peer");
             }
         }
         if (!primary.empty()) nids.emplace(nids.begin(), primary);
+        if (stray != nullptr && !nids.empty())
+            refuse(place(*stray), "this `nid` is not under `peer ni`",
+                   "list a peer's NIDs under `peer ni:`, each as `- nid:`");
+        if (stray != nullptr) {
+            gatherer_.notes().add({place(entry),
+                                   "peers with a `nid` and no `primary nid` are left out: before 2.10, "
+                                   "lnetctl only reported them"});
+            return;
+        }
         if (nids.empty()) refuse_missing(entry, "primary nid");
         gatherer_.add_peer(nids, multi_rail, place(entry));
     }
@@ -300,6 +317,12 @@ private:
             if (item.kind != Value::Kind::text && value.kind == Value::Kind::list) {
                 add_words(item, words);
                 continue;
+            }
+            if (value.kind == Value::Kind::table &&
+                item.key.find_first_not_of("0123456789") != std::string::npos) {
+                refuse(place(item),
+                       fmt::format("{} stands in a list whose keys are numbers", conf::quote(item.key)),
+                       "check its indentation, or number it, as in 0: eth0");
             }
             for (const std::string_view word : split(text(item), list_marks)) words.emplace_back(word);
         }

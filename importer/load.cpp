@@ -156,6 +156,8 @@ Result<Loaded> load(std::span<const Source> sources, const Drivers& drivers) try
         if (source.kind != Source::Kind::toml) continue;
         overlay(config, Config::from_toml(source.text, source.name).value(), adopter, drivers.net_types);
     }
+    const auto has = [&](Source::Kind kind) { return std::ranges::count(sources, kind, &Source::kind) != 0; };
+    if (has(Source::Kind::modprobe) && !has(Source::Kind::lnetctl)) adopter.add_default_net(config);
     return Loaded{std::move(config), std::move(adopter).finish()};
 } catch (const Failure& failure) {
     return failure.error();
@@ -167,15 +169,25 @@ Result<void> verify(Config config, const Drivers& drivers) {
     }
     StandIns stand_ins;
     const auto resolved = conf::resolve(config, drivers.tables, stand_ins.lookup());
-    return resolved ? verify_rules(config, drivers) : stand_ins.restore(resolved.error());
+    if (!resolved) return stand_ins.restore(resolved.error());
+    const auto others = nets_of_other_hosts(config, drivers, {});
+    return others ? Result<void>{} : others.error();
 }
 
-Result<void> verify_rules(const Config& config, const Drivers& drivers) {
-    for (NetConfig net : config.nets) {
-        if (!std::exchange(net.ip_ranges, std::nullopt)) continue;
-        if (auto verified = verify({.nets = {net}}, drivers); !verified) return verified;
+Result<std::vector<OtherNet>> nets_of_other_hosts(const Config& config, const Drivers& drivers,
+                                                  conf::OwnAddresses own) try {
+    std::vector<OtherNet> others;
+    for (const NetConfig& net : config.nets) {
+        if (!net.enabled || !net.ip_ranges || !conf::nets_on_host({&net, 1}, own).value().empty()) continue;
+        if (Net::parse(net.name) && drivers.serving(net.name) == nullptr) continue;
+        Config alone{.nets = {net}};
+        alone.nets.front().ip_ranges.reset();
+        for (conf::ResolvedNet& resolved : conf::resolve(alone, drivers.tables).value().nets)
+            others.push_back({net, std::move(resolved)});
     }
-    return {};
+    return others;
+} catch (const Failure& failure) {
+    return failure.error();
 }
 
 Result<Loaded> load(std::span<const std::string> paths) {

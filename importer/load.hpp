@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "importer/checked_node.hpp"
 #include "importer/drivers.hpp"
 #include "importer/site.hpp"
 #include "importer/source.hpp"
@@ -31,8 +32,9 @@ struct Loaded {
 
 /// Whether a node would take it, given the plugins of its nets. No name is looked up.
 Result<void> verify(Config config, const Drivers& drivers);
-/// The same for each [[net]] with `ip_ranges`, whichever hosts it is for.
-Result<void> verify_rules(const Config& config, const Drivers& drivers);
+/// The entries whose `ip_ranges` a host with these addresses does not match, each resolved by itself.
+[[nodiscard]] Result<std::vector<OtherNet>> nets_of_other_hosts(const Config& config, const Drivers& drivers,
+                                                                conf::OwnAddresses own);
 
 [[nodiscard]] std::vector<Error> as_warnings(const Notes& notes);
 

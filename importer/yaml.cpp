@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <new>
+#include <set>
 #include <utility>
 
 #include "conf/wording.hpp"
@@ -86,6 +87,7 @@ private:
         } else {
             anchor = view_of(event_.data.mapping_start.anchor);
             while (next() != YAML_MAPPING_END_EVENT) read_member(value, depth + 1);
+            merge_keys(value);
         }
         if (!anchor.empty()) anchors_[anchor] = copy_of(value);
         return value;
@@ -104,23 +106,32 @@ private:
         const auto line = static_cast<std::uint32_t>(event_.start_mark.line + 1);
         next();
         Value value = read(depth);
-        if (key == "<<") {
-            merge(std::move(value), table);
-            return;
-        }
         value.key = std::move(key);
         value.line = line;
         table.items.push_back(std::move(value));
     }
 
-    /// Merged keys go first, so that the table's own replace them.
-    static void merge(Value source, Value& table) {
-        if (source.kind == Value::Kind::list) {
-            for (Value& item : source.items) merge(std::move(item), table);
-            return;
+    /// `<<` brings in the keys of other tables, but for those that the table has already.
+    static void merge_keys(Value& table) {
+        const auto is_merge = [](const Value& item) { return item.key == "<<"; };
+        if (std::ranges::none_of(table.items, is_merge)) return;
+        std::vector<Value> sources;
+        std::set<std::string> known;
+        for (Value& item : std::exchange(table.items, {})) {
+            if (!is_merge(item)) {
+                known.insert(item.key);
+                table.items.push_back(std::move(item));
+            } else if (item.kind == Value::Kind::list) {
+                std::ranges::move(item.items, std::back_inserter(sources));
+            } else {
+                sources.push_back(std::move(item));
+            }
         }
-        table.items.insert(table.items.begin(), std::make_move_iterator(source.items.begin()),
-                           std::make_move_iterator(source.items.end()));
+        for (Value& source : sources) {
+            for (Value& item : source.items) {
+                if (known.insert(item.key).second) table.items.push_back(std::move(item));
+            }
+        }
     }
 
     void pass_over(std::size_t depth) {

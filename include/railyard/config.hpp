@@ -38,6 +38,7 @@ struct NetConfig {
     /// LNet's `ip2nets`: the entry counts only on a host with an address in one of these ranges.
     std::optional<std::vector<std::string>> ip_ranges{};
     std::vector<TunableConfig> kernel{};  ///< Tunables that only the kernel has, kept to be exported.
+    bool match_interfaces = false;        ///< True: as in lnetctl, `ip_ranges` are for its own interfaces.
 };
 
 struct PeerConfig {

@@ -29,6 +29,7 @@ dev_failover = true
 name = "tcp"
 enabled = false
 ip_ranges = ["198.18.[0-3].*"]
+match_interfaces = true
 
 [[bond]]
 name = "ibbond"
@@ -58,6 +59,14 @@ nids = ["198.18.0.2@o2ib1", "198.18.1.2@o2ib1"]
 multi_rail = false
 )";
 
+std::vector<std::string> chosen_of(const Config& site, OwnAddresses own) {
+    std::vector<std::string> chosen;
+    for (const NetConfig& net : nets_on_host(site.nets, own).value()) {
+        chosen.push_back(net.name + toml_list(names_with_cpts(net.interfaces)));
+    }
+    return chosen;
+}
+
 TEST(WriteToml, WritesEveryKeyAsItWasRead) {
     EXPECT_EQ(write_toml(Config::from_toml(every_key).value()), every_key);
 }
@@ -69,7 +78,8 @@ TEST(WriteToml, WritesWhatAProgramChangedAndTheLaterOfTwoTunables) {
 }
 
 TEST(WriteLnetctl, SpeaksLnetctlsWordsAndSaysWhatItLeavesOut) {
-    const Export exported = write_lnetctl(Config::from_toml(every_key).value());
+    const std::vector<NetType> served{{"o2ib", 5}};
+    const Export exported = write_lnetctl(Config::from_toml(every_key).value(), served);
     for (const char* part :
          {"peercredits_hiw: 8\n", "dev_failover: 1\n", "CPT: \"[1,2]\"\n", "0: \"198.18.[0-3].*\"\n",
           "- net: tcp3\n      gateway: 198.18.0.9@o2ib1\n      hop: 2\n", "Multi-Rail: False\n",
@@ -79,6 +89,19 @@ TEST(WriteLnetctl, SpeaksLnetctlsWordsAndSaysWhatItLeavesOut) {
     }
     EXPECT_THAT(exported.yaml, testing::EndsWith("routing:\n    enable: 1\n"));
     EXPECT_EQ(write_lnetctl(Config::from_toml("[node]\nforwarding = false").value()).yaml, "");
+}
+
+TEST(IpRanges, LnetctlsRulesMatchTheirOwnInterfaces) {
+    const Config site = Config::from_toml(R"(net = [
+        {name = "tcp", match_interfaces = true, ip_ranges = ["198.18.*.*"]},
+        {name = "tcp", match_interfaces = true, ip_ranges = ["*.*.*.*"], interfaces = ["e2"]},
+        {name = "tcp1", match_interfaces = true, ip_ranges = ["198.18.0.*"], interfaces = ["e0", "e2"]},
+        {name = "tcp1", match_interfaces = true, ip_ranges = [], interfaces = ["gone"]},
+        {name = "tcp1", match_interfaces = true, ip_ranges = [], interfaces = ["e1"]}])")
+                            .value();
+    const std::vector<std::pair<std::string, std::string>> own{
+        {"e0", "198.18.0.1"}, {"e0", "198.18.0.2"}, {"e1", "198.18.1.1"}, {"e2", "198.19.0.1"}};
+    EXPECT_THAT(chosen_of(site, own), testing::ElementsAre(R"(tcp["e0", "e1"])", R"(tcp1["e1"])"));
 }
 
 TEST(IpRanges, AHostTakesTheEntriesThatMatchOneOfItsAddresses) {
@@ -92,11 +115,8 @@ TEST(IpRanges, AHostTakesTheEntriesThatMatchOneOfItsAddresses) {
                             .value();
     const std::vector<std::pair<std::string, std::string>> own{
         {"lo", "127.0.0.1"}, {"ib0", "198.18.0.4"}, {"eth1", "198.19.0.4"}};
-    std::vector<std::string> chosen;
-    for (const NetConfig& net : nets_on_host(site.nets, own).value()) {
-        chosen.push_back(net.name + toml_list(names_with_cpts(net.interfaces)));
-    }
-    EXPECT_THAT(chosen, testing::ElementsAre(R"(o2ib["ib0"])", R"(o2ib0["ib1"])", R"(tcp["eth1"])"));
+    EXPECT_THAT(chosen_of(site, own),
+                testing::ElementsAre(R"(o2ib["ib0"])", R"(o2ib0["ib1"])", R"(tcp["eth1"])"));
 }
 
 }  // namespace

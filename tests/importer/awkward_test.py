@@ -108,6 +108,17 @@ routing: [{"cpt[0]": {tiny: {credits: 1}}}, {enable: 3}]
         self.assertEqual([(rule["src"], rule["priority"]) for rule in facts["udsp"]],
                          [("tcp1", 2), ("tcp2", 4), ("tcp3", None)])
 
+    def test_a_merged_entry_keeps_its_own_keys(self) -> None:
+        facts = self.facts(yaml("net:\n- &a {net type: tcp, interfaces: [a], CPT: 1}\n"
+                                "- {<<: *a, net type: tcp1, interfaces: [b]}\n"))
+        self.assertEqual(facts["nets"][1],
+                         {"net": "tcp1", "interfaces": [{"name": "b", "cpts": [1]}], "tunables": {}})
+
+    def test_a_nid_that_is_left_out_is_listed(self) -> None:
+        ending = self.config("import", yaml("net:\n- {net type: tcp, local NI(s): [nid: 198.18.0.1@tcp]}\n"
+                                            "peer:\n- nid: 198.18.0.2@tcp\n"))
+        self.assert_says(ending.stdout, "local NID '198.18.0.1@tcp' is left out", "no `primary nid`")
+
     def test_a_misspelt_key_is_listed_once(self) -> None:
         route = "- {{net: tcp{}, gateway: 1@kfi, hops: 2}}\n"
         ending = self.config("import", yaml("route:\n" + route.format(1) + route.format(2)))
@@ -128,6 +139,8 @@ routing: [{"cpt[0]": {tiny: {credits: 1}}}, {enable: 3}]
             ("route:\n- net: tcp\n  gateway: 1@kfi\n  net: tcp1", "second `net`", "dash"),
             ("route:\n- {net: tcp}", "no `gateway`"),
             ("net:\n- net type:tcp", "blank after the colon"),
+            ("peer:\n- {primary nid: 1@kfi, nid: 2@kfi}", "not under `peer ni`"),
+            ("net:\n- {net type: tcp, interfaces: {0: eth0, CPT: 1}}", "'CPT'", "indentation"),
             ("hosts: all\n", "none of lnetctl's"),
         ]:
             with self.subTest(text):
@@ -137,10 +150,10 @@ routing: [{"cpt[0]": {tiny: {credits: 1}}}, {enable: 3}]
 class Ifcfg(ConfigTest):
     def test_shell_syntax_and_a_file_known_by_its_content(self) -> None:
         facts = self.facts({
-            "ifcfg-ib1": "MASTER=b0;TYPE=infiniband\n",
+            "ifcfg-ib1": "MASTER=7a-1f;TYPE=infiniband\n",
             "ifcfg-ib0": "NAME='a # b'\nMASTER=\"b\"0 # MASTER=b1\n",
             "bond.txt": 'export DEVICE=b0\nIPADDR0=198.18.0.1\nPREFIX0=20\nNETMASK=255.0.0.0\n'
-                        'BONDING_SLAVE1=ib0\n'
+                        'BONDING_SLAVE1=ib0\nUUID=7a-1f\n'
                         'BONDING_OPTS="mode=0"\nBONDING_OPTS="mode=1 \\\n  miimon=0x10\n  primary=ib1"\n'})
         self.assertEqual(facts["bonds"], [{"name": "b0", "slaves": ["ib0", "ib1"], "mode": "active-backup",
                                            "primary": "ib1", "miimon_ms": 16, "address": "198.18.0.1/20"}])
@@ -150,6 +163,7 @@ class Ifcfg(ConfigTest):
             ('BONDING_OPTS="mode=1\n', "never closed"),
             ("BONDING_OPTS=mode=9\n", "unknown", "9"),
             ("BONDING_OPTS= IPADDR=198.18.0\n", "not an IP address"),
+            ("BONDING_OPTS= IPADDR=198.18.0.1 PREFIX=abc\n", "'abc'", "prefix"),
             ("BONDING_OPTS=$OPTS\n", "only a shell"),
             ("BONDING_OPTS= IPADDR=198.18.0.1 NETMASK=255.0.255.0\n", "255.0.255.0"),
             ("BONDING_MODULE_OPTS=mode=4 BONDING_SLAVE0=ib0\n", "active-backup", "'b0'"),

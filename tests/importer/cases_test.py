@@ -79,6 +79,17 @@ class Cases(ConfigTest):
         self.assert_says(ending.stdout, "'nconnds=8' is left out", "'credits=-1' is left out", "Omni-Path",
                          "'sock_timeout=100' is replaced at b.yaml:3", "no plugin here serves net gni")
 
+    def test_with_no_networks_the_net_is_tcp_as_in_the_kernel(self) -> None:
+        toml = tomllib.loads(self.output("import", {"a.conf": "options ksocklnd peer_credits=16\n"}))
+        self.assertEqual(toml, {"net": [{"name": "tcp", "tunables": {"peer_credits": 16}}]})
+
+    def test_a_word_in_place_of_a_number_is_refused(self) -> None:
+        for text in ("net:\n- {net type: tcp, tunables: {credits: 2560x}}", "options ksocklnd credits=2560x",
+                     "options lnet lnet_transaction_timeout=2560x"):
+            ending = self.config("import", {"a.conf": text})
+            self.assertEqual((ending.returncode, ending.stdout), (2, ""))
+            self.assert_says(ending.stderr, "a.conf:", "2560x")
+
     def test_only_an_active_backup_bond_becomes_a_table(self) -> None:
         toml = self.output("import", case_files(CASES / "bond-suse"))
         self.assertEqual(tomllib.loads(toml)["bond"], [

@@ -71,6 +71,12 @@ class Check(ConfigTest):
     def test_a_rule_for_other_hosts_is_checked_too(self) -> None:
         ranges = "ip_ranges = ['198.19.*.*']\n"
         self.assert_finds(0, "none of its nets is for this host", a=node("tcp", more=ranges))
+        site = node("o2ib", more=ranges + route("tcp", "198.19.0.9@o2ib"), tunables="peer_credits_hiw = 31")
+        self.assertRegex(self.output("check", {"site.toml": site}), "peer_credits_hiw = 7 +# written as 31")
+        self.assert_finds(0, "32 will be negotiated down to 8 with site.toml",
+                          site=site, b=node("o2ib", tunables="peer_credits = 32"))
+        self.assert_says(self.config("check", {"site.toml": site}, "--rate", "100G", "--rtt", "1ms").stderr,
+                         "`peer_credits` is 8, which fills")
         self.assert_finds(2, "did you mean 'credits'", a=node("tcp", more=ranges, tunables="credit = 1"))
 
     def test_a_port_that_differs(self) -> None:

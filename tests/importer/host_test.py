@@ -45,6 +45,10 @@ class Host(ConfigTest):
         self.assert_says(ready, "ready", "198.18.1.4@tcp2", "198.18.0.4@tcp3")
         self.assertNotIn("@tcp1", ready)
 
+    def test_a_yaml_rule_takes_every_interface_in_its_range(self) -> None:
+        self.write({"lnet.conf": "ip2nets:\n- net-spec: tcp\n  ip-range: {0: '198.18.[0-1].*'}\n"})
+        self.assert_says(self.start("lnet.conf"), "198.18.0.4@tcp", "198.18.1.4@tcp")
+
     def test_a_host_that_no_rule_matches_starts_no_node(self) -> None:
         self.write({"lustre.conf": 'options lnet ip2nets="tcp 198.19.*.*"\n'})
         self.assert_says(self.start("lustre.conf"), "lustre.conf", "none of its nets")

@@ -110,6 +110,13 @@ class RoundTrip(ConfigTest):
                 for key in ("ip2nets", "routes"):
                     self.assert_same(second.get(key), first.get(key))
 
+    def test_an_export_turns_nothing_on_and_warns_of_a_rule_that_changes_its_meaning(self) -> None:
+        exported = self.exported({"a.conf": 'options lnet ip2nets="gni; tcp1(eth0); o2ib(ib0) 198.18.0.*"',
+                                  "b.toml": "[[net]]\nname = 'tcp2'\nenabled = false\n"})
+        self.assertEqual({key: [net["net"] for net in nets] for key, nets in self.facts(exported).items()},
+                         {"ip2nets": ["o2ib"]})
+        self.assert_says(str(exported), "net tcp2 is left out", "net o2ib against its own interfaces")
+
     def test_a_config_that_no_node_takes_is_not_exported(self) -> None:
         ending = self.config("export", {"node.toml": "[[net]]\nname = 'tpc'\n"})
         self.assertEqual((ending.returncode, ending.stdout), (2, ""))
