@@ -141,7 +141,7 @@ control::Client Context::running() const {
 
 Config Context::config_for_probes() const {
     if (has_own_node()) return prepare_node();
-    Config config = running().config();
+    Config config = running().trusted_config();
     config.pid = Pid::automatic;
     return config;
 }
