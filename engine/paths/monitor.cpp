@@ -245,7 +245,8 @@ void Monitor::blame_riders(Path& hop, PathState to, std::string_view evidence) {
 /// A kernel drops all of a link's connections when one closes, and what they hold cannot be sent again. Nor
 /// can a plain message that only passes through.
 bool Monitor::may_close(const Path& path) const {
-    return !peer_.is_plain && !path.is_routed && peer_.core.now - path.last_plain >= plain_memory;
+    return !peer_.is_plain && !path.is_routed && path.outbox.plain_relays == 0 &&
+           peer_.core.now - path.last_plain >= plain_memory;
 }
 
 std::string Monitor::way_of(const Path& path) const {

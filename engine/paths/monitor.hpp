@@ -48,6 +48,9 @@ public:
     void hurry();
     void look_again();
 
+    /// Closing its link on suspicion would lose nothing for good.
+    [[nodiscard]] bool may_close(const Path& path) const;
+
     // As in PeerStatus.
     [[nodiscard]] std::string trouble() const;
     [[nodiscard]] bool is_refusing() const;
@@ -73,7 +76,6 @@ private:
     [[nodiscard]] bool has_hope_without(const Path& standby) const;
     [[nodiscard]] bool all_nids_refuse() const;
 
-    [[nodiscard]] bool may_close(const Path& path) const;
     [[nodiscard]] bool may_redial(const Path& path) const;
     [[nodiscard]] std::string way_of(const Path& path) const;
 

@@ -71,7 +71,8 @@ struct Outbox {
     std::uint32_t data_queued = 0;    ///< Here alone.
     std::uint32_t transits = 0;       ///< Of any kind. The path outlives them.
     std::uint32_t relays = 0;         ///< Other nodes' messages, which this one forwards.
-    Bytes relayed;                    ///< Their size.
+    std::uint32_t plain_relays = 0;   ///< Those of them that nobody would send again.
+    Bytes relayed;                    ///< The size of all.
 };
 
 /// Its Link<Queued> is its place among the paths to flush, or among those that wait for a credit.

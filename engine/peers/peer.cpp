@@ -150,7 +150,9 @@ void Peer::interface_changed(const Interface& interface, bool nids_changed) {
     monitor.interface_changed(interface);
     if (nids_changed) paths.rebuild();
     if (is_self || !is_established()) return;
-    const bool is_recent = core.now - std::max(last_heard, last_used) < recent || initiator.has_work();
+    // A router's idle clients have no other way to learn that its far side is down.
+    const bool is_recent = core.router.is_forwarding() ||
+                           core.now - std::max(last_heard, last_used) < recent || initiator.has_work();
     if (takes_pushes() && (nids_changed || (is_plain && is_recent))) handshake.announce();
     if (is_extended() && is_recent && !nids_changed) notices.announce();
 }

@@ -25,6 +25,7 @@ public:
     [[nodiscard]] Path* path_from(Interface& interface, const ry_arrival& arrival);
     /// The same, but only as far back as the last hop.
     [[nodiscard]] Path* last_hop_of(Interface& interface, const ry_arrival& arrival);
+    [[nodiscard]] std::size_t count() const { return count_; }
     [[nodiscard]] List<Peer, Known>& all() { return all_; }
 
     /// Hands it to its peer, or ends it with the reason why there is none.

@@ -1,5 +1,7 @@
 #include "engine/routing/relay.hpp"
 
+#include <utility>
+
 #include "engine/core.hpp"
 #include "engine/routing/next_hop.hpp"
 #include "wire/buffer.hpp"
@@ -10,6 +12,8 @@ namespace {
 /// Only a message that provably never left is tried again.
 constexpr std::uint8_t most_relay_attempts = 3;
 constexpr Duration trace_interval = 1s;
+/// More than probes move between two looks.
+constexpr std::uint64_t least_movement = 4096;
 
 }  // namespace
 
@@ -45,7 +49,8 @@ ry_verdict Relay::start(Path& last_hop, const ry_arrival& arrival) {
 }
 
 void Relay::has_arrived() {
-    if (destination.outgoing.empty()) destination.moved_at = core_.now;
+    moved_at_ = never;
+    stall_ = {};
     destination.outgoing.push_back(*this);
     send();
 }
@@ -54,14 +59,13 @@ void Relay::send() {
     const auto [path, route] = core_.router.has_stopped()
                                    ? NextHop{}
                                    : next_hop(core_, wire::from_abi(header.dest), wire::from_abi(from));
-    if (path == nullptr) return core_.router.finish(*this, false);
+    if (path == nullptr) return core_.router.finish(*this, "no interface or route that is up leads there");
     if (route != nullptr) trace(*route, *path);
-    ++attempts_;
     Transit& transit = core_.traffic.relay(*path, header, payload(), this, cargo.is_control);
     if (route == nullptr) transit.header.dest = path->dest;
     ++path->outbox.relays;
     path->outbox.relayed += queue_weight(header);
-    if (!cargo.is_repeatable) path->last_plain = core_.now;
+    if (!cargo.is_repeatable) ++path->outbox.plain_relays;
     path->peer->monitor.carries(*path);
 }
 
@@ -74,24 +78,50 @@ void Relay::trace(Route& route, Path& path) {
     route.last_traced = core_.now;
     tracer->header = {
         .dest = header.dest, .src = header.src, .type = RY_ACK, .payload_length = 0, .command{}};
-    wire::Handle{core_.self.ping_cookie(), route.serial}.write_to(tracer->header);
-    wire::field::MatchBits::set(tracer->header, core_.self.request_cookie());
+    route.tracer = core_.random.next();
+    wire::Handle{core_.self.ping_cookie(), *route.tracer}.write_to(tracer->header);
 }
 
-void Relay::give_up() {
-    is_given_up_ = true;
+void Relay::give_up(const char* cause) {
+    given_up_for_ = cause;
     core_.traffic.fence_all(*this);
 }
 
+void Relay::watch() {
+    const std::uint64_t moved = path().interface.query(path().link.peer).moved_bytes;
+    if (moved - std::exchange(moved_bytes_, moved) > least_movement || moved_at_ == never)
+        moved_at_ = core_.now;
+    stall_ = core_.now - moved_at_;
+}
+
+bool Relay::is_safe_to_give_up() {
+    const Transit& transit = copies().front();
+    const Peer* const next = transit.path.peer;
+    return !transit.is_with_driver || next == nullptr || next->monitor.may_close(transit.path);
+}
+
 void Relay::released(const Transit& transit, ry_outcome outcome, Bytes /*fetched*/) {
+    const auto fail = [&](const char* cause) {
+        core_.router.finish(*this, given_up_for_ != nullptr ? given_up_for_ : cause);
+    };
     if (transit.kind == TransitKind::receive) {
-        if (outcome == RY_DONE && !is_given_up_) return has_arrived();
-        return core_.router.finish(*this, false);
+        return outcome == RY_DONE && given_up_for_ == nullptr ? has_arrived()
+                                                              : fail("the link from its sender broke");
     }
-    --transit.path.outbox.relays;
-    transit.path.outbox.relayed -= queue_weight(header);
-    if (outcome == RY_NEVER_LEFT && !is_given_up_ && attempts_ < most_relay_attempts) return send();
-    core_.router.finish(*this, outcome == RY_DONE);
+    Outbox& outbox = transit.path.outbox;
+    --outbox.relays;
+    outbox.relayed -= queue_weight(header);
+    if (!cargo.is_repeatable) {
+        --outbox.plain_relays;
+        transit.path.last_plain = core_.now;
+    }
+    if (outcome == RY_DONE) return core_.router.finish(*this, nullptr);
+    if (outcome != RY_NEVER_LEFT) return fail("the link to the next hop broke");
+    // One that was only recalled from a path in doubt has not been tried.
+    if (transit.is_with_driver) ++attempts_;
+    if (given_up_for_ != nullptr || attempts_ == most_relay_attempts)
+        return fail("the next hop cannot be reached");
+    send();
 }
 
 }  // namespace railyard::engine

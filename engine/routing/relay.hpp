@@ -21,7 +21,11 @@ struct Account {
 
     // Of a destination.
     List<Relay, Outgoing> outgoing;  ///< Those that are whole, oldest first.
-    TimePoint moved_at{};            ///< When the oldest of them last left, or there began to be one.
+    Duration pace{};                 ///< How long the last large one seemed stuck, and then left after all.
+
+    // Of a sender.
+    TimePoint strangers_since = long_ago;
+    std::uint32_t strangers = 0;  ///< Destinations that the router had never heard of.
 
     [[nodiscard]] bool is_empty() const { return buffers == decltype(buffers){}; }
 };
@@ -45,7 +49,13 @@ public:
     /// It may have ended by the time that this returns.
     ry_verdict start(Path& last_hop, const ry_arrival& arrival);
     /// It ends once the driver has let go.
-    void give_up();
+    void give_up(const char* cause);
+    /// Asks the driver whether its link moves. Not from inside a driver's call.
+    void watch();
+    /// For how long it had not, when last asked.
+    [[nodiscard]] Duration stall() const { return stall_; }
+    /// Taking it from the driver could at worst close a link that may be closed.
+    [[nodiscard]] bool is_safe_to_give_up();
 
     [[nodiscard]] bool is_whole() const { return is_listed<Outgoing>(*this); }
     [[nodiscard]] const Path& path() { return copies().front().path; }
@@ -67,7 +77,10 @@ private:
 
     Core& core_;
     std::uint8_t attempts_ = 0;
-    bool is_given_up_ = false;
+    const char* given_up_for_ = nullptr;
+    std::uint64_t moved_bytes_ = 0;
+    TimePoint moved_at_ = never;
+    Duration stall_{};
 };
 
 /// What a message counts for in a queue.

@@ -87,11 +87,16 @@ bool RouteTable::may_speak_for(const Path& hop, const PeerId& source) {
            });
 }
 
-void RouteTable::found_loop(std::uint64_t serial) {
-    const auto route = std::ranges::find(routes_, serial, &Route::serial);
-    if (route == routes_.end()) return;
-    route->loops_until = core_.now + loop_memory;
-    review_soon();
+bool RouteTable::take_back_tracer(const ry_header& header) {
+    if (header.type != RY_ACK) return false;
+    for (Route& route : to(wire::from_abi(header.dest.nid).net())) {
+        if (route.tracer != wire::field::ObjectCookie::get(header)) continue;
+        route.tracer.reset();
+        route.loops_until = core_.now + loop_memory;
+        review_soon();
+        return true;
+    }
+    return false;
 }
 
 void RouteTable::review() {

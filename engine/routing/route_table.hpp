@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,12 +16,13 @@ namespace railyard::engine {
 struct Core;
 
 struct Route : conf::Route {
-    std::uint64_t serial = 0;  ///< Names it in a tracer.
+    std::uint64_t serial = 0;  ///< The lower, the older.
     PathState state = PathState::unproved;
     std::string trouble{};   ///< Why it is not up, for a person.
     bool is_closed = false;  ///< It is known to lead nowhere. One that is merely down may be worth a try.
     TimePoint loops_until = long_ago;
     TimePoint last_traced = long_ago;
+    std::optional<std::uint64_t> tracer{};  ///< The nonce of the one that is under way.
 };
 
 /// Changes take effect in review(), at the end of the turn.
@@ -40,8 +42,8 @@ public:
     /// Whether the peer at the end of `hop` may hand over a message of another's.
     [[nodiscard]] bool may_speak_for(const Path& hop, const PeerId& source);
 
-    /// A tracer has come back.
-    void found_loop(std::uint64_t serial);
+    /// Whether it is a tracer of ours. If so, its route loops, and is closed.
+    [[nodiscard]] bool take_back_tracer(const ry_header& header);
     /// There is news of some gateway's health.
     void review_soon() { is_review_due_ = true; }
     /// The NIDs of a gateway, or the paths to it, have changed.

@@ -21,6 +21,10 @@ constexpr std::size_t most_waiting = 65536;
 /// Up to here, empty accounts are kept for the next message.
 constexpr std::size_t most_idle_accounts = 4096;
 constexpr Duration drop_warning_interval = 10s;
+/// Each costs a record in the table of peers, and some seconds of dialling.
+constexpr std::uint32_t most_strangers_a_second = 256;
+constexpr const char* not_believed =
+    "no route names its last hop as a gateway, or the table of peers is full";
 
 std::optional<std::int64_t> tunable_of(const conf::ResolvedNet& net, std::string_view name) {
     for (const conf::Setting& setting : net.settings) {
@@ -78,32 +82,44 @@ ry_verdict Router::receive(Interface& interface, const ry_arrival& arrival) {
         return core_.drop();
     }
     Path* const last_hop = core_.peers.last_hop_of(interface, arrival);
-    if (last_hop == nullptr) return drop();
+    if (last_hop == nullptr) return drop(header, not_believed);
     last_hop->peer->monitor.heard(*last_hop);
     core_.traffic.count_received(*last_hop, Bytes{header.payload_length});
     last_arrival_ = core_.now;
-
-    if (header.type == RY_ACK && wire::field::MatchBits::get(header) == core_.self.request_cookie()) {
-        core_.routes.found_loop(wire::field::ObjectCookie::get(header));
+    if (!wire::ProcessEqual{}(header.src, arrival.from) && core_.routes.take_back_tracer(header))
         return RY_CONSUMED;
-    }
-    const Net net = wire::from_abi(header.dest.nid).net();
-    if (!core_.is_on(net) && core_.routes.to(net).empty() &&
-        core_.peers.find(wire::from_abi(header.dest.nid), Pid{header.dest.pid}) == nullptr) {
-        warn(header, "this node is not on that net, and has no route to it");
-        return drop();
-    }
+    if (const char* objection = objection_to(arrival)) return drop(header, objection);
 
     const Cargo cargo = Cargo::of(header, core_.config.extensions);
     if (!cargo.is_repeatable) last_hop->last_plain = core_.now;
     if (!is_entitled(arrival, cargo))
-        return is_hopeless(arrival, cargo) ? drop() : hold(interface, arrival, cargo);
+        return is_hopeless(arrival, cargo) ? drop(header, takes_nothing) : hold(interface, arrival, cargo);
     // Buffers that have come free in this turn are for those that have waited.
     if (!pools_[cargo.pool].has_one_ready() || (has_room_to_give_ && waiting_for_[cargo.pool] > 0)) {
         has_room_to_give_ = true;
         return hold(interface, arrival, cargo);
     }
     return admit(*last_hop, arrival, cargo);
+}
+
+const char* Router::objection_to(const ry_arrival& arrival) {
+    const PeerId destination = wire::from_abi(arrival.header.dest);
+    const Net net = destination.nid.net();
+    const Peer* const known = core_.peers.find(destination.nid, destination.pid);
+    if (!core_.is_on(net)) {
+        const bool has_way = !core_.routes.to(net).empty() || (known != nullptr && known->gateway != nullptr);
+        return has_way ? nullptr : "this node is not on that net, and has no route to it";
+    }
+    if (known != nullptr) return nullptr;
+    // The other half is kept for peers that call by themselves.
+    if (core_.peers.count() >= core_.limits.peers / 2)
+        return "the table of peers is half full, and has no such node";
+    Account& sender = senders_[arrival.from];
+    if (core_.now - sender.strangers_since >= 1s) {
+        sender.strangers_since = core_.now;
+        sender.strangers = 0;
+    }
+    return ++sender.strangers > most_strangers_a_second ? "its sender names too many unknown nodes" : nullptr;
 }
 
 /// As in a switch with shared memory, shares shrink as the pool fills, so some is always left for others:
@@ -136,14 +152,15 @@ ry_verdict Router::admit(Path& last_hop, const ry_arrival& arrival, Cargo cargo)
     return relay.start(last_hop, arrival);
 }
 
-void Router::finish(Relay& relay, bool was_sent) {
+void Router::finish(Relay& relay, const char* failure) {
     Account& destination = relay.destination;
-    if (was_sent) {
+    if (failure == nullptr) {
         ++forwarded_;
         bytes_forwarded_ += Bytes{relay.header.payload_length};
-        if (&destination.outgoing.front() == &relay) destination.moved_at = core_.now;
+        if (&destination.outgoing.front() == &relay && Bytes{relay.header.payload_length} > small_buffer)
+            destination.pace = relay.stall();
     } else {
-        drop();
+        drop(relay.header, failure);
     }
     leave<Outgoing>(relay);
     pools_[relay.cargo.pool].give_back(relay.buffer);
@@ -160,7 +177,8 @@ void Router::finish(Relay& relay, bool was_sent) {
 }
 
 ry_verdict Router::hold(Interface& interface, const ry_arrival& arrival, Cargo cargo) {
-    if (waiting_pool_.in_use() == most_waiting) return drop();
+    if (waiting_pool_.in_use() == most_waiting)
+        return drop(arrival.header, "too many messages wait for buffers");
     Waiting& waiting = waiting_pool_.make(Waiting{{}, interface, arrival, cargo, core_.now});
     waiting.arrival.payload = nullptr;
     waiting_.push_back(waiting);
@@ -178,8 +196,8 @@ void Router::admit_waiting() {
             core_.log.write(LogLevel::warning, "cannot prepare router buffers: " + grown.error().to_string());
         if (!pool.has_one_ready()) return;
         Path* const last_hop = core_.peers.last_hop_of(waiting.interface, waiting.arrival);
-        const ry_verdict verdict =
-            last_hop != nullptr ? admit(*last_hop, waiting.arrival, waiting.cargo) : drop();
+        const ry_verdict verdict = last_hop != nullptr ? admit(*last_hop, waiting.arrival, waiting.cargo)
+                                                       : drop(waiting.arrival.header, not_believed);
         release(waiting, verdict == RY_CONSUMED);
     });
 }
@@ -190,7 +208,8 @@ void Router::release(Waiting& waiting, bool is_skipped) {
     waiting_pool_.destroy(waiting);
 }
 
-ry_verdict Router::drop() {
+ry_verdict Router::drop(const ry_header& header, const char* cause) {
+    warn(header, cause);
     ++dropped_;
     return core_.drop();
 }
@@ -211,7 +230,7 @@ bool Router::is_drained() const {
 void Router::abandon(const Interface& interface) {
     visit_each(waiting_, [&](Waiting& waiting) {
         if (&waiting.interface != &interface) return;
-        drop();
+        drop(waiting.arrival.header, "the interface that it came by has stopped");
         release(waiting, true);
     });
 }

@@ -31,8 +31,8 @@ public:
     /// Gives the buffers that have come free to messages that wait. Not from inside a driver's call.
     void admit_waiting();
     [[nodiscard]] bool has_room_to_give() const { return has_room_to_give_; }
-    /// Destroys it.
-    void finish(Relay& relay, bool was_sent);
+    /// Destroys it. `failure` is null if it was sent.
+    void finish(Relay& relay, const char* failure);
 
     // Shutting down.
     /// Drops what waits in that interface's driver, which is about to be shut down.
@@ -48,6 +48,7 @@ private:
     /// While messages wait, and while there is anything else to look after.
     static constexpr Duration quick_patrol = 25ms;
     static constexpr Duration slow_patrol = 1s;
+    static constexpr const char* takes_nothing = "there is no room, and that destination takes nothing";
 
     using Accounts = std::unordered_map<ry_process, Account, wire::ProcessHash, wire::ProcessEqual>;
 
@@ -67,18 +68,20 @@ private:
     };
 
     [[nodiscard]] const Terms& terms_of(Net net) const;
+    /// Why it cannot be forwarded at all, if so.
+    [[nodiscard]] const char* objection_to(const ry_arrival& arrival);
     [[nodiscard]] bool is_entitled(const ry_arrival& arrival, Cargo cargo) const;
     ry_verdict admit(Path& last_hop, const ry_arrival& arrival, Cargo cargo);
     ry_verdict hold(Interface& interface, const ry_arrival& arrival, Cargo cargo);
-    ry_verdict drop();
+    ry_verdict drop(const ry_header& header, const char* cause);
     void release(Waiting& waiting, bool is_skipped);
     void warn(const ry_header& header, const char* cause);
 
     // In router_patrol.cpp.
     void patrol();
+    void give_up_the_stuck(bool is_anybody_held_up);
+    [[nodiscard]] Duration timeout_of(const ry_process& sender) const;
     [[nodiscard]] bool is_hopeless(const ry_arrival& arrival, Cargo cargo);
-    [[nodiscard]] bool is_hopeless(Account& destination, Cargo cargo, Duration timeout) const;
-    [[nodiscard]] bool is_in_the_way(Relay& relay, Duration timeout) const;
 
     Core& core_;
     std::vector<Terms> terms_;

@@ -16,56 +16,63 @@ constexpr Duration long_destination_stall = 2s;
 constexpr Duration sender_stall = 5s;
 constexpr Duration idle_buffer_time = 5s;
 
+/// Some drivers show no progress until a message has left, so a destination is allowed its usual pace.
+bool is_lost_on(Account& destination, Cargo cargo, Duration timeout) {
+    if (destination.outgoing.empty()) return false;
+    Relay& first = destination.outgoing.front();
+    if (cargo.is_repeatable) return first.stall() >= destination_stall + 2 * destination.pace;
+    return timeout != Duration::max() && first.stall() >= long_destination_stall && first.path().is_blamed();
+}
+
+bool is_in_the_way(Relay& relay, Duration timeout) {
+    if (!relay.is_whole()) return relay.stall() >= sender_stall;
+    if (!is_lost_on(relay.destination, relay.cargo, timeout)) return false;
+    // A link whose far host is gone has nothing more to lose.
+    if (!relay.cargo.is_repeatable) return true;
+    const bool is_first = &relay.destination.outgoing.front() == &relay;
+    return relay.is_safe_to_give_up() && (!is_first || relay.stall() >= long_destination_stall);
+}
+
 }  // namespace
+
+Duration Router::timeout_of(const ry_process& sender) const {
+    return terms_of(wire::from_abi(sender.nid).net()).timeout;
+}
 
 bool Router::is_hopeless(const ry_arrival& arrival, Cargo cargo) {
     const auto destination = destinations_.find(arrival.header.dest);
     return destination != destinations_.end() &&
-           is_hopeless(destination->second, cargo, terms_of(wire::from_abi(arrival.from.nid).net()).timeout);
+           is_lost_on(destination->second, cargo, timeout_of(arrival.from));
 }
 
-bool Router::is_hopeless(Account& destination, Cargo cargo, Duration timeout) const {
-    if (destination.outgoing.empty()) return false;
-    const Duration stall = core_.now - destination.moved_at;
-    if (cargo.is_repeatable) return stall >= destination_stall;
-    const Path& path = destination.outgoing.front().path();
-    return timeout != Duration::max() && stall >= long_destination_stall && path.is_blamed();
-}
-
-bool Router::is_in_the_way(Relay& relay, Duration timeout) const {
-    if (!relay.is_whole()) return relay.cargo.is_repeatable && core_.now - relay.came_at >= sender_stall;
-    Account& destination = relay.destination;
-    const bool is_first = &destination.outgoing.front() == &relay;
-    return is_hopeless(destination, relay.cargo, timeout) &&
-           (!is_first || core_.now - destination.moved_at >= long_destination_stall);
+void Router::give_up_the_stuck(bool is_anybody_held_up) {
+    for (Relay& relay : relays_) {
+        const Duration timeout = timeout_of(relay.from);
+        if (core_.now - relay.came_at >= timeout) {
+            relay.give_up("it has been here for `peer_timeout`");
+        } else if (is_anybody_held_up && is_in_the_way(relay, timeout)) {
+            relay.give_up("it is stuck, and others need its buffer");
+        }
+    }
 }
 
 void Router::patrol() {
     const TimePoint now = core_.now;
-    const auto timeout_of = [&](const ry_process& from) {
-        return terms_of(wire::from_abi(from.nid).net()).timeout;
-    };
+    for (Relay& relay : relays_) {
+        const bool is_under_way = !relay.is_whole() || &relay.destination.outgoing.front() == &relay;
+        if (is_under_way && now - relay.came_at >= quick_patrol) relay.watch();
+    }
     bool is_anybody_held_up = false;
     visit_each(waiting_, [&](Waiting& waiting) {
-        if (now - waiting.since >= timeout_of(waiting.arrival.from) ||
-            is_hopeless(waiting.arrival, waiting.cargo)) {
-            warn(waiting.arrival.header, "there is no room, and that destination takes nothing");
-            drop();
+        const bool is_late = now - waiting.since >= timeout_of(waiting.arrival.from);
+        if (is_late || is_hopeless(waiting.arrival, waiting.cargo)) {
+            drop(waiting.arrival.header, is_late ? "it has had no buffer for `peer_timeout`" : takes_nothing);
             release(waiting, true);
         } else {
             is_anybody_held_up = is_anybody_held_up || now - waiting.since >= quick_patrol;
         }
     });
-    for (Relay& relay : relays_) {
-        const Duration timeout = timeout_of(relay.from);
-        if (now - relay.came_at >= timeout) {
-            warn(relay.header, "it has been here for `peer_timeout`");
-            relay.give_up();
-        } else if (is_anybody_held_up && is_in_the_way(relay, timeout)) {
-            warn(relay.header, "it is stuck, and others need its buffer");
-            relay.give_up();
-        }
-    }
+    give_up_the_stuck(is_anybody_held_up);
     has_room_to_give_ = !waiting_.empty();
 
     if (now - last_tidied_ >= idle_buffer_time) {

@@ -164,8 +164,9 @@ public:
     Flow flow{sim, a, b, 32_KiB};
 };
 
-INSTANTIATE_TEST_SUITE_P(Routing, TwoRouters, testing::Bool(),
-                         [](const auto& each) { return each.param ? "Kernels" : "Railyards"; });
+INSTANTIATE_TEST_SUITE_P(Routing, TwoRouters, testing::Bool(), [](const auto& each) {
+    return each.param ? "WithoutExtensions" : "WithExtensions";
+});
 
 TEST_P(TwoRouters, OneStopsForwardingAndBeginsAgain) {
     Config config = r1.config();
@@ -223,12 +224,12 @@ TEST_P(TwoRouters, OneHangs) {
 }
 
 TEST_P(TwoRouters, OneGoesForRepair) {
-    r1.stop();
     r1.settings().forwarding = false;
-    r1.start();
-    EXPECT_GT(flow.run_for(500ms).mbit, 90);
+    r1.node().reconfigure(r1.config()).value();
+    EXPECT_LT(in_ms(flow.run_for(100ms).longest_gap), 30);
     EXPECT_EQ(route_through(a, r1).trouble, "the gateway does not forward");
-    EXPECT_EQ(r1.counters().messages_dropped, 0U);
+    EXPECT_EQ(share_of(r1, flow), 0);
+    EXPECT_EQ(router_of(r1).messages_dropped, 0U);
 
     r1.stop();
     r1.settings().forwarding = true;
@@ -290,6 +291,45 @@ TEST(Routing, GatewaysArePingedWhileIdleAndASilentOneIsGivenUp) {
     sim.run_for(1s);
     EXPECT_EQ(route_through(a, router).state, PathState::up);
     a.stop();
+}
+
+TEST(Routing, AnIdleClientHearsOfALostFarSideAndOneHopMeansThatNidsMustBeListed) {
+    for (const std::uint8_t hops : {std::uint8_t{1}, std::uint8_t{2}}) {
+        Scenario sim{two_nets()};
+        const Host& router = sim.add_router(forwarder());
+        HostSpec client = end_on(0, 1, without_extensions());
+        client.config.routes[0].hops = hops;
+        const Host& a = sim.add_host(client);
+        sim.run_for(20s);
+
+        router.port(1).set_carrier(false);
+        sim.run_for(20ms);
+        EXPECT_EQ(route_through(a, router).state, PathState::down);
+        router.port(1).set_present(false);
+        sim.run_for(20ms);
+        EXPECT_EQ(route_through(a, router).state, hops == 1 ? PathState::down : PathState::up);
+    }
+}
+
+TEST(Routing, APeerOnASharedNetIsReachedThroughAGatewayOnlyWhileThatNetFails) {
+    Layout layout = two_nets();
+    layout.rails.push_back({.rate = 100_mbit, .net = third_net});
+    Scenario sim{layout};
+    const Host& router = sim.add_router(forwarder({.rails = {0, 1}}));
+    const auto also_on_rail_2 = [](HostSpec spec) {
+        spec.rails.push_back(2);
+        return spec;
+    };
+    Host& a = sim.add_host(also_on_rail_2(end_on(0)));
+    Flow flow{sim, a, sim.add_host(also_on_rail_2(end_on(1)))};
+    flow.run_for(100ms);
+    EXPECT_EQ(share_of(router, flow), 0);
+
+    a.port(2).set_carrier(false);
+    EXPECT_GT(share_of(router, flow), 0.9);
+    a.port(2).set_carrier(true);
+    flow.run_for(200ms);
+    EXPECT_EQ(share_of(router, flow), 0);
 }
 
 TEST(Routing, ANodeStopsWhileItsGatewayIsGone) {
@@ -393,16 +433,18 @@ TEST(Router, WholeMegabytesKeepBothHopsBusy) {
     EXPECT_GT(flow.run_for(1s).mbit, 90);
 }
 
-TEST(Router, AVerySlowFarSideDrawsNoStormOfCopies) {
+TEST(Router, AVerySlowFarSideLosesNothingAndDrawsNoStormOfCopies) {
     Scenario sim{two_nets(10_gbit, 10_mbit)};
-    sim.add_router(forwarder());
+    const Host& router =
+        sim.add_router(forwarder({.config = {.peer_buffer_credits = 2}, .driver = tight_sockets}));
     Host& a = sim.add_host(end_on(0));
-    Flow flow{sim, a, sim.add_host(end_on(1)), 1_MiB, 4};
+    Flow flow{sim, a, sim.add_host(end_on(1, 1, {.driver = tight_sockets})), 1_MiB, 4};
     flow.run_for(10s);
 
     const std::uint64_t copies = a.counters().copies_sent;
     EXPECT_GT(flow.run_for(10s).mbit, 9);
     EXPECT_EQ(a.counters().copies_sent, copies);
+    EXPECT_EQ(router_of(router).messages_dropped, 0U);
 }
 
 /// One sender, with one connection, and two destinations.
@@ -475,6 +517,84 @@ TEST(Router, PeerTimeoutEndsTheWaitForAStoppedDestination) {
     EXPECT_EQ(router_of(router).large.in_use, 1U);
     sim.run_for(3s);
     EXPECT_EQ(router_of(router).large.in_use, 0U);
+}
+
+/// A router with one large buffer to a sender, between plain ends.
+class PlainEnds : public testing::Test {
+public:
+    PlainEnds() {
+        sim.acquaint(a, b);
+        sim.acquaint(a, c);
+    }
+
+    Scenario sim{two_nets()};
+    const HostSpec plain{.config = {.extensions = false}, .driver = tight_sockets};
+    Host& router = sim.add_router(forwarder(
+        {.config = {.large_router_buffers = 2, .peer_buffer_credits = 1}, .driver = tight_sockets}));
+    Host& a = sim.add_host(end_on(0, 1, plain));
+    Host& b = sim.add_host(end_on(1, 1, plain));
+    Host& c = sim.add_host(end_on(1, 1, plain));
+};
+
+TEST_F(PlainEnds, ADestinationWhoseHostIsGoneHoldsItsSenderUpForTwoSeconds) {
+    b.port(1).blackhole();
+    a.put(b, {.size = 100_KiB, .timeout = 5s});
+    sim.run_for(10ms);
+
+    const TimePoint start = sim.now();
+    EXPECT_TRUE(sim.await(sim.send(a, c, 100_KiB)).ok());
+    EXPECT_NEAR(in_ms(sim.now() - start), 2100, 150);
+}
+
+TEST_F(PlainEnds, ASenderThatStopsInMidMessageLosesItsBufferToOthers) {
+    Host& other = sim.add_host(end_on(0, 1, plain));
+    a.put(b, {.size = 1_MiB, .timeout = 10s});
+    sim.run_for(10ms);
+    a.freeze();
+
+    const TimePoint start = sim.now();
+    EXPECT_TRUE(sim.await(sim.send(other, b, 100_KiB)).ok());
+    EXPECT_NEAR(in_ms(sim.now() - start), 5100, 150);
+}
+
+TEST_F(PlainEnds, IdlePoolsGiveTheirMemoryBack) {
+    EXPECT_GT(router.driver().holdings(), 0U);
+    sim.run_for(12s);
+    EXPECT_EQ(router.driver().holdings(), 0U);
+}
+
+TEST(Router, SuspicionOfAPathDropsNothingThatWaitsForIt) {
+    Layout layout = two_nets();
+    layout.rails.push_back({.net = third_net});
+    Scenario sim{layout};
+    const Host& router =
+        sim.add_router(forwarder({.driver = {.peer_credits = 1, .connection = tight_sockets.connection}}));
+    Host& a = sim.add_host(end_on(0, 1, without_extensions()));
+    HostSpec server = end_on(1, 1, {.config = {.extensions = false}, .driver = tight_sockets});
+    server.rails = {1, 2};
+    Flow flow{sim, a, sim.add_host(server), 16_KiB};
+    flow.run_for(50ms);
+
+    sim.rail(1).blackhole();
+    sim.run_for(1500ms);
+    sim.rail(1).repair();
+    sim.run_for(1s);
+    EXPECT_GT(router.counters().paths_blamed, 0U);
+    EXPECT_EQ(router_of(router).messages_dropped, 0U);
+}
+
+TEST(Router, ASweepOfUnknownNodesNeitherFillsItsTableNorHarmsKnownOnes) {
+    Scenario sim{two_nets()};
+    const Host& router = sim.add_router(forwarder());
+    Host& a = sim.add_host(end_on(0));
+    Host& b = sim.add_host(end_on(1));
+    sim.acquaint(a, b);
+    for (std::uint32_t pid = 2000; pid < 2400; ++pid)
+        a.put(b, {.size = 1_B, .timeout = 5ms, .peer = PeerId{b.id().nid, Pid{pid}}});
+    sim.run_for(100ms);
+
+    EXPECT_EQ(router.status().peers.size(), 2U + 256U);
+    EXPECT_TRUE(sim.await(sim.send(a, b)).ok());
 }
 
 TEST(Router, PeersBehindOneGatewayTakeTurnsWithItsCredits) {
