@@ -24,7 +24,8 @@ void Challenge::begin() {
 
 void Challenge::objection(const Nid& nid) {
     const PeerNid* known = peer_.find_nid(nid);
-    if (known == nullptr || !(known->is_listed || known->is_configured)) return;
+    if (known == nullptr || !(known->is_listed || known->is_configured || peer_.takes_requests_at(nid)))
+        return;
     begin();
     if (objectors_.empty()) timer_.set(peer_.core.now + challenge_time);
     const auto objects = [&](const Nid& which) {

@@ -59,6 +59,8 @@ bool Peer::takes_requests_at(const Nid& nid) const {
     if (known == nullptr) return false;
     const bool was_asked_for = known->is_configured || known->is_named;
     if (!is_discovered() || is_self) return was_asked_for || (known->is_listed && uses_all_nids);
+    // A gateway that has left the NID in its route may come back to it as a new incarnation.
+    if (gateway != nullptr && known->is_named) return true;
     return known->is_listed && (uses_all_nids || was_asked_for);
 }
 

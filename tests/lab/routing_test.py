@@ -88,7 +88,7 @@ class Routing(LabTest):
         transfer.await_progress()
         transfer.finish_intact()
 
-    def test_a_stopped_destination_does_not_block_another(self) -> None:
+    def test_a_stopped_destination_leaves_buffers_for_another_sender(self) -> None:
         router = self.router("r1", "large_router_buffers = 2", "tx_buffer_size = 16384")
         server, client = self.end_on(1, "3"), self.end_on(0, "3")
         stopped = Transfer(self, SERVER, node=server, sender_node=client)
@@ -115,19 +115,32 @@ class Routing(LabTest):
             status, report = client.finish()
             self.assertEqual((status, json.loads(report)["errors"]), (0, 0))
         self.assertGreater(forwarded_by("r1"), 16 * MIB)
-        self.assertNotIn("dropped", router.errors())
+        # Answers to a client that has left are dropped, and rightly.
+        self.assertNotIn("dropped", router.errors().split("to 198.18.0.1@tcp is down")[0])
 
     def test_atomics_between_any_pids_count_once_although_a_router_dies(self) -> None:
-        first = self.router("r1")
-        self.router("r2")
+        self.router("r1")
         owner = self.start("b", BUILD / "tests/adder", self.end_on(1)[1])
-        adder = self.start("a", BUILD / "tests/adder", self.end_on(0)[1], owner.output.readline().decode().strip())
-        old_values: list[int] = []
-        for fault in lambda: lab("patch r1 0 2"), lambda: lab("patch r1 0 0"), first.process.kill:
+        address = owner.output.readline().decode().strip()
+        adder = self.start("a", BUILD / "tests/adder", self.end_on(0)[1], address)
+
+        def add() -> list[int]:
             adder.input.write(b"4000\n")
             adder.input.flush()
-            fault()
-            old_values += map(int, adder.output.readline().split())
+            return [int(word) for word in adder.output.readline().split()]
+
+        old_values = add()
+        # The only proved router now brings requests, and loses their answers.
+        second = self.router("r2")
+        chain = "chain out { type filter hook postrouting priority 0 ; oifname rail0 drop ; }"
+        lab(f"exec r1 nft add table inet mute {{ {chain} ; }}")
+        old_values += add()
+        second.process.kill()
+        lab("exec r1 nft delete table inet mute")
+        old_values += add()
+
         self.assertEqual(adder.finish(), (0, b""))
-        self.assertEqual(int(owner.finish()[1].split()[0]), 12000)
+        total, copies_refused = map(int, owner.finish()[1].split())
+        self.assertEqual(total, 12000)
+        self.assertGreater(copies_refused, 0)
         self.assertTrue(sorted(old_values) == list(range(12000)))

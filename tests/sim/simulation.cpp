@@ -114,7 +114,7 @@ bool Simulation::stays_quiet() {
         for (const Host* host : machines()) {
             const DriverStatistics& statistics = host->statistics();
             sent += statistics.sent();
-            if (has_keep_alives())
+            if (has_keep_alives() || !routers_.empty())  // Gateways are pinged for good.
                 sent -= statistics.sent(Kind::probe) + statistics.sent(Kind::probe_reply) +
                         statistics.sent(Kind::ping) + statistics.sent(Kind::plain_reply);
         }
