@@ -66,6 +66,20 @@ TEST(PeerCredits, TheLeastAgainstTheMost) {
                    "depth 2, 257 fragments, 0");
 }
 
+TEST(Routing, BetweenTcpAndO2ib) {
+    const std::string tcp = "[[net]]\nname = 'tcp'\ninterfaces = ['@1']\n";
+    const Host router{'b', "[node]\nforwarding = true\n" + tcp + o2ib()};
+    for (const std::string node : {"[node]\npid = 7001\n", "[node]\nextensions = false\n"}) {
+        // Both ends are on host a, one on each rail. A plain @ would stand for the host's letter.
+        const Pair pair{
+            node + tcp + "[[route]]\nnet = 'o2ib'\ngateway = \"198.18.1.2\\u0040tcp\"\n",
+            node + o2ib("", "'a0'") + "[[route]]\nnet = 'tcp'\ngateway = \"198.18.0.2\\u0040o2ib\"\n"};
+        for (const std::size_t size : {0 * kib, 3 * kib, 4 * kib, 200 * kib})
+            pair.there_and_back(size, Form::region);
+    }
+    EXPECT_GE(router.node->status().router.bytes_forwarded.count(), 4 * 207 * kib);
+}
+
 /// Breaks rail 0 in mid-flow, and mends it.
 void survive(const std::string& toml, const std::string& fault, const std::string& cure) {
     Pair pair{toml};
