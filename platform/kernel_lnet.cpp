@@ -17,7 +17,7 @@ std::string in_modules(const char* path) { return std::string{"/sys/module/"} + 
 bool is_loaded(const char* module) { return ::access(in_modules(module).c_str(), F_OK) == 0; }
 
 template <typename T>
-T module_parameter(const char* path, T otherwise) {
+T module_parameter(const char* path, const T& otherwise) {
     T value{};
     return path != nullptr && std::ifstream{in_modules(path)} >> value ? value : otherwise;
 }

@@ -57,7 +57,8 @@ Result<void> Interface::catch_up() {
     if (state_.is_up && state_ != old) context_.bits_per_second = platform::bits_per_second(state_.device);
     if (!state_.address) return {};
     check_arp();
-    if (acceptor_ && acceptor_->twin() != nullptr) context_.ports.steer(*acceptor_->twin(), state_);
+    if (acceptor_ && acceptor_->twin() != nullptr)
+        std::ignore = context_.ports.steer(*acceptor_->twin(), state_);
     return is_attached_ ? Result<void>{} : attach(*state_.address);
 }
 

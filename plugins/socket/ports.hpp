@@ -31,7 +31,8 @@ public:
                                                                    const platform::InterfaceState& interface,
                                                                    std::uint32_t pid) const;
     /// Tells that second one of the host's subnets as they are now.
-    bool steer(const platform::Descriptor& twin, const platform::InterfaceState& interface) const;
+    [[nodiscard]] bool steer(const platform::Descriptor& twin,
+                             const platform::InterfaceState& interface) const;
 
     /// Fails if this host's kernel LNet has `nid`, or may have.
     [[nodiscard]] Result<void> keep_clear_of_kernel(const ry_nid& nid, bool holds_standard_port) const;
