@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +41,14 @@ public:
         const char* existing = std::filesystem::exists(whole, ignored) ? name_.c_str() : ".";
         if (!folder_ || ::faccessat(folder_.get(), existing, W_OK, 0) != 0)
             throw Failure{file_error(Errc::invalid_argument, "write", path_)};
+    }
+
+    /// So that a drill which ends early does not leave the verdict of an older one.
+    void remove_stale() const {
+        struct stat file{};
+        if (folder_ && ::fstatat(folder_.get(), name_.c_str(), &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(file.st_mode))
+            ::unlinkat(folder_.get(), name_.c_str(), 0);
     }
 
     [[nodiscard]] Result<void> write(const std::string& text) const {
@@ -147,7 +156,7 @@ Json::Object findings_json(const drill::Findings& findings) {
             {"checks", checks},
             {"phases", phases},
             {"peak_memory_bytes", memory},
-            {"notes", Json::List(plan.notes.begin(), plan.notes.end())}};
+            {"notes", Json::List(verdict.notes.begin(), verdict.notes.end())}};
 }
 
 }  // namespace
@@ -158,6 +167,8 @@ Report run_drill(Context& context) {
     const LaterFile html{arguments.report, arguments.files};
     const LaterFile junit{arguments.junit, arguments.files};
 
+    html.remove_stale();
+    junit.remove_stale();
     const drill::Record record = hold_drill(context, plan);
     const drill::Verdict verdict = drill::judge(plan, record);
     const drill::Findings findings{plan, record, verdict};

@@ -19,7 +19,15 @@ namespace railyard::drill {
 namespace {
 
 constexpr Duration tool_patience = 60s;
+constexpr Duration tool_turn = 50ms;
 constexpr int by_signal = 128;
+
+/// Whoever blocks these signals finds them pending.
+bool is_asked_to_stop() {
+    sigset_t pending;
+    ::sigpending(&pending);
+    return ::sigismember(&pending, SIGINT) == 1 || ::sigismember(&pending, SIGTERM) == 1;
+}
 
 }  // namespace
 
@@ -67,13 +75,14 @@ Child Child::spawn(const Words& words, const Streams& streams) {
 }
 
 Child Child::fork(int kept, const std::function<int()>& body) {
+    std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, no exit status is kept.
     const pid_t parent = ::getpid();
     const pid_t pid = ::fork();
     if (pid < 0) throw Failure{platform::system_error("cannot start a process")};
     ::setpgid(pid, 0);  // By both, so that it holds whichever runs first.
     if (pid != 0) return Child{pid};
 
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     for (int other = STDERR_FILENO + 1; other < kept; ++other) ::close(other);
     ::closefrom(kept + 1);
     // Nothing may unwind into the parent's frames.
@@ -95,9 +104,9 @@ std::optional<int> Child::wait(Duration longest) {
     for (int status = 0; !status_; std::this_thread::sleep_for(500us)) {
         rusage usage{};
         const pid_t ended = ::wait4(pid_, &status, WNOHANG, &usage);
-        if (ended < 0) throw Failure{platform::system_error("cannot wait for a process")};
+        if (ended < 0) status_ = 1;  // Somebody else has reaped it.
         peak_memory_ = 1_KiB * static_cast<std::uint64_t>(usage.ru_maxrss);
-        if (ended != 0) status_ = exit_status(status);
+        if (ended > 0) status_ = exit_status(status);
         if (status_ || std::chrono::steady_clock::now() - start >= longest) break;
     }
     return status_;
@@ -106,8 +115,12 @@ std::optional<int> Child::wait(Duration longest) {
 void run_tool(const Words& words, std::string_view input) {
     const Scratch in{input};
     const Scratch said;
-    const auto status =
-        Child::spawn(words, {in.descriptor(), said.descriptor(), said.descriptor()}).wait(tool_patience);
+    Child tool = Child::spawn(words, {in.descriptor(), said.descriptor(), said.descriptor()});
+    std::optional<int> status;
+    for (Duration waited{}; !status && waited < tool_patience; waited += tool_turn) {
+        if (is_asked_to_stop()) throw Failure{{Errc::cancelled, "interrupted"}};
+        status = tool.wait(tool_turn);
+    }
     if (status == 0) return;
     throw Failure{{Errc::system, fmt::format("`{}` {}: {}", fmt::join(words, " "),
                                              status ? describe_exit(*status) : "did not end within a minute",

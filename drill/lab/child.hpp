@@ -41,7 +41,7 @@ public:
     /// Runs a program from PATH, with every signal as a shell would leave it.
     [[nodiscard]] static Child spawn(const Words& words, const Streams& streams);
     /// Runs `body` in a copy of this process, which must have one thread. The copy leads a process group,
-    /// dies with its parent, and keeps only the standard descriptors and `kept`.
+    /// gets SIGTERM if its parent dies, and keeps only the standard descriptors and `kept`.
     [[nodiscard]] static Child fork(int kept, const std::function<int()>& body);
 
     Child(Child&& other) noexcept

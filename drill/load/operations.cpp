@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "drill/plan/read_workloads.hpp"
 #include "services/selftest/message.hpp"
 #include "services/selftest/selftest.hpp"
 
@@ -150,7 +151,8 @@ private:
 
     /// In the half of its buffer that selftests leave alone, where another drill is unlikely to be.
     [[nodiscard]] Bytes place_at_server(const Tag& tag) const {
-        const Bytes half = selftest::max_size / 2;
+        constexpr Bytes half = selftest::max_size / 2;
+        static_assert(max_in_flight < half);
         const Bytes room = half - job_.workload.size * job_.workload.concurrency;
         return half + Bytes{client_ % room.count()} + job_.workload.size * tag.slot;
     }

@@ -41,6 +41,11 @@ public:
         plan_.notes.emplace_back(
             "The lab has addresses of its own, and lets all interfaces of a net reach each other. It cannot "
             "know what they share in the real site, such as a card or a switch.");
+        plan_.notes.emplace_back(
+            "The lab's peers and gateways are Railyard nodes. Towards a kernel peer, what was under way on a "
+            "failed rail may be lost.");
+        if (!config_.entries.empty())
+            plan_.notes.emplace_back("A bond keeps only its slaves, and otherwise has the default settings.");
         if (!config_.udsp.empty())
             plan_.notes.emplace_back("The UDSP rules are left out: they rank paths, and remove none.");
         return suspects_;
@@ -214,13 +219,19 @@ private:
             const bool is_gateway = std::ranges::any_of(site_.routes, [&](const conf::Route& route) {
                 return std::ranges::count(peer.nids, route.gateway.nid) != 0;
             });
+            const auto is_routed = [&](const Nid& nid) {
+                return std::ranges::count(site_.routes, nid.net(), &conf::Route::net) != 0;
+            };
+            if (shape.empty() && std::ranges::none_of(peer.nids, is_routed))
+                plan_.notes.push_back("The peer " + text_of(peer.nids.front()) +
+                                      " is not mirrored: the node has no way to it.");
             if (shape.empty() || is_gateway || !seen.emplace(shape.begin(), shape.end()).second) continue;
             add_peer("peer " + text_of(peer.nids.front()), shape);
         }
         if (!seen.empty()) return;
 
         // A router needs each of its nets, and so does a node that cannot use one for another.
-        const bool needs_each = config_.forwarding || !config_.multi_rail;
+        const bool needs_each = config_.forwarding || !config_.multi_rail || !config_.discovery;
         Shape twin;
         for (const conf::ResolvedNet& net : site_.nets) {
             twin.insert(twin.end(), std::min(net.interfaces.size(), max_mirrored_nids), net.net);

@@ -60,6 +60,8 @@ enum class Damage : std::uint8_t {
 [[nodiscard]] constexpr bool hits_process(Damage kind) {
     return kind >= Damage::kill && kind <= Damage::stop;
 }
+/// The host's node must be told.
+[[nodiscard]] constexpr bool needs_node(Damage kind) { return kind >= Damage::drain; }
 /// These are Node::inject's, and need no lab.
 [[nodiscard]] constexpr bool is_injected(Damage kind) { return kind >= Damage::drop; }
 
@@ -77,7 +79,7 @@ struct PlannedFault {
     Duration period{};  ///< Of a flap.
     Duration delay{};
     std::size_t other_rail = 0;  ///< Of a patch.
-    std::optional<Nid> peer{};
+    std::optional<Nid> peer{};   ///< A next hop, by any of its NIDs.
     std::string run{};
     std::string undo{};
 

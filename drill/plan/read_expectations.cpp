@@ -56,9 +56,9 @@ private:
 
     /// RAIL, HOST or HOST/RAIL
     [[nodiscard]] Part part_named(std::string_view key, const std::string& name) const {
-        std::vector<Part> parts;
         Names names = names_of(plan_.topology.rails);
-        for (std::size_t rail = 0; rail < names.size(); ++rail) parts.push_back({.rail = rail});
+        std::vector<Part> parts(names.size());
+        for (std::size_t rail = 0; rail < names.size(); ++rail) parts[rail].rail = rail;
         for (std::size_t host = 0; host < plan_.topology.hosts.size(); ++host) {
             parts.push_back({.host = host});
             names.push_back(plan_.topology.hosts[host].name);

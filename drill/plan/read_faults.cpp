@@ -93,7 +93,7 @@ void check_victim(const Table& table, const PlannedFault& fault, const Plan& pla
                      "use a fault of the lab");
 }
 
-/// The end of one would undo the other.
+/// The end of one would undo the other, or a stopped process would have to obey.
 bool clash(const PlannedFault& a, const PlannedFault& b, const Topology& topology) {
     const auto pulls_cable = [](Damage kind) { return kind == Damage::carrier || kind == Damage::flap; };
     const bool are_alike = (a.kind == b.kind && a.kind != Damage::command && !is_injected(a.kind)) ||
@@ -101,9 +101,13 @@ bool clash(const PlannedFault& a, const PlannedFault& b, const Topology& topolog
                            (hits_process(a.kind) && hits_process(b.kind));
     const bool one_removes =
         (a.kind == Damage::remove || b.kind == Damage::remove) && a.part.rail && b.part.rail;
+    const auto freezes = [](const PlannedFault& one, const PlannedFault& other) {
+        return one.kind == Damage::stop && needs_node(other.kind);
+    };
     const bool are_opposite = a.way != b.way && a.way != Way::both && b.way != Way::both;
     const bool overlap = a.holds_at(b.at.value_or(Duration{})) || b.holds_at(a.at.value_or(Duration{}));
-    return (are_alike || one_removes) && !are_opposite && overlap && topology.overlap(a.part, b.part);
+    return (are_alike || one_removes || freezes(a, b) || freezes(b, a)) && !are_opposite && overlap &&
+           topology.overlap(a.part, b.part);
 }
 
 void add_fault(const Table& table, const PlannedFault& fault, Plan& plan) {

@@ -61,7 +61,7 @@ Plan completed(Plan plan, const Options& options) {
             "proves the paths and Railyard's failover, not the kernel's.");
     }
     for (Workload& workload : plan.workloads) {
-        if (options.rate) workload.interval = workload.size / *options.rate;
+        if (options.rate) workload.interval = std::max(workload.interval, workload.size / *options.rate);
     }
     if (!options.is_timed) {
         plan.is_timed = false;

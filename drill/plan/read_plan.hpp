@@ -13,7 +13,7 @@ namespace railyard::drill {
 struct Options {
     std::string peer{};  ///< If set: drill from this host against that selftest server, with no lab.
     std::function<Config()> node{};  ///< Gives this host's config, if a drill file needs it.
-    std::optional<Rate> rate{};      ///< For every workload, in place of its own.
+    std::optional<Rate> rate{};      ///< The most that any workload sends.
     bool is_timed = true;
 };
 

@@ -106,6 +106,22 @@ void read_host(const Table& table, Topology& topology) {
     }
 }
 
+Config without_host_changes(Config config) {
+    for (NetConfig& net : config.nets)
+        std::erase_if(net.tunables, [](const TunableConfig& tunable) { return tunable.name == "fix_arp"; });
+    for (const TableEntry& entry : config.entries) {
+        if (slaves_of(entry).empty() ||
+            std::ranges::count(entry.values, "address", &TunableConfig::name) == 0)
+            continue;
+        throw Failure{
+            conf::bad_config(entry.place,
+                             "a drill leaves this host's network alone, and bond " + conf::quote(entry.name) +
+                                 " would move an address",
+                             "drill the bond without --peer; here, name its active slave in its place")};
+    }
+    return config;
+}
+
 }  // namespace
 
 Topology read_topology(const Table& file) {
@@ -127,7 +143,7 @@ Topology read_topology(const Table& file) {
 }
 
 Topology real_topology(const Config& config) {
-    Topology topology{.hosts = {{"this host", config}}};
+    Topology topology{.hosts = {{"this host", without_host_changes(config)}}};
     for (const NetConfig& net : conf::nets_on_host(config.nets, platform::own_addresses()).value()) {
         for (const InterfaceConfig& interface : net.interfaces) {
             if (std::ranges::count(topology.rails, interface.name, &Rail::name) != 0) continue;

@@ -10,7 +10,8 @@ namespace railyard::drill {
 /// Throws Failure.
 [[nodiscard]] Topology read_topology(const Table& file);
 
-/// This host alone, with a rail for each interface of its config.
+/// This host alone, with a rail for each interface of its config, and no setting that would change the host.
+/// Throws Failure.
 [[nodiscard]] Topology real_topology(const Config& config);
 
 }  // namespace railyard::drill

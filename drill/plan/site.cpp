@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "conf/resolve.hpp"
 #include "drill/plan/mirror.hpp"
@@ -54,15 +55,27 @@ private:
 };
 
 std::vector<Suspect> real_suspects(const conf::Resolved& site, Plan& plan) {
-    std::vector<Suspect> suspects;
-    for (std::size_t rail = 0; rail < plan.topology.rails.size(); ++rail) {
-        suspects.push_back(
-            {"interface " + plan.topology.rails[rail].name, {.kind = Damage::drop, .part = {0, rail}}});
-    }
+    std::vector<Suspect> suspects(plan.topology.rails.size());
+    for (std::size_t rail = 0; rail < suspects.size(); ++rail)
+        suspects[rail] = {"interface " + plan.topology.rails[rail].name,
+                          {.kind = Damage::drop, .part = {0, rail}}};
+
+    const Address peer =
+        conf::HostNames{site.net_types, platform::addresses_of}.parse_address(plan.real_peer).value();
+    std::set<Nid> on_the_way;
     for (const conf::Route& route : site.routes) {
-        const std::string name = "gateway " + route.gateway.nid.to_string(site.net_types);
-        if (std::ranges::count(suspects, name, &Suspect::name) != 0) continue;
-        suspects.push_back({name, {.kind = Damage::drop, .part = {.host = 0}, .peer = route.gateway.nid}});
+        if (std::ranges::count(peer.nids, route.net, &Nid::net) != 0) on_the_way.insert(route.gateway.nid);
+    }
+    std::set<Nid> seen;
+    for (const conf::Route& route : site.routes) {
+        const Nid& nid = route.gateway.nid;
+        if (!seen.insert(nid).second) continue;
+        const std::string name = "gateway " + nid.to_string(site.net_types);
+        if (on_the_way.contains(nid)) {
+            suspects.push_back({name, {.kind = Damage::drop, .part = {.host = 0}, .peer = nid}});
+        } else {
+            plan.notes.push_back("The " + name + " is not tested: it does not lead to this peer.");
+        }
     }
     if (!site.entries.empty())
         plan.notes.emplace_back("A bond is failed as a whole. Drill without --peer to fail each slave.");

@@ -105,7 +105,7 @@ std::string set_up(const Plan& plan) {
 std::string as_html(const Findings& findings) {
     const auto& [plan, record, verdict] = findings;
     std::string notes;
-    for (const std::string& note : plan.notes) notes += "<li>" + escaped(note) + "\n";
+    for (const std::string& note : verdict.notes) notes += "<li>" + escaped(note) + "\n";
     return fmt::format(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"

@@ -25,7 +25,7 @@ std::string as_junit(const Findings& findings) {
                            escaped(check.name), body);
     }
     xml += "    <system-out>";
-    for (const std::string& note : plan.notes) xml += escaped(note) + "\n";
+    for (const std::string& note : verdict.notes) xml += escaped(note) + "\n";
     for (const Entry& entry : record.entries) xml += escaped(line_of(plan, record, entry)) + "\n";
     return xml + "</system-out>\n  </testsuite>\n</testsuites>\n";
 }

@@ -16,8 +16,10 @@ std::string Findings::headline() const {
     const auto failed = std::ranges::find(verdict.checks, Check::State::failed, &Check::state);
     if (failed != verdict.checks.end())
         return fmt::format("expected that {}, but {}", failed->name, failed->detail);
-    return fmt::format("{} messages, none lost, repeated or corrupted; the longest gap was {:.0f} ms",
-                       verdict.submitted, milliseconds_of(verdict.whole.longest_gap));
+    const std::string failures =
+        verdict.failed == 0 ? "" : fmt::format(", of which {} failed as they may", verdict.failed);
+    return fmt::format("{} messages{}, none lost, repeated or corrupted; the longest gap was {:.0f} ms",
+                       verdict.submitted, failures, milliseconds_of(verdict.whole.longest_gap));
 }
 
 std::string as_text(const Findings& findings) {
@@ -28,7 +30,7 @@ std::string as_text(const Findings& findings) {
                                                                   : "skipped";
         text += fmt::format("{:7} {}: {}\n", state, check.name, check.detail);
     }
-    for (const std::string& note : findings.plan.notes) text += fmt::format("note    {}\n", note);
+    for (const std::string& note : findings.verdict.notes) text += fmt::format("note    {}\n", note);
     text += findings.verdict.passed() ? "\nPassed: " + findings.headline() + ".\n" : "\nFailed.\n";
     return printable(text);
 }

@@ -38,9 +38,11 @@ public:
     void start() {
         if (!plan_.is_real()) settle_in_namespace(Network{plan_.topology}.namespace_of(host_));
         if (!plan_.has_piped_workload(host_)) {
-            const LogSink log = [&channel = channel_](LogLevel level, std::string_view text) {
-                if (level > LogLevel::debug)
-                    channel.say({.kind = Word::Kind::logged, .when = clock_now(), .level = level}, text);
+            const LogSink log = [this](LogLevel level, std::string_view text) {
+                if (level == LogLevel::debug) return;
+                const Word word{
+                    .kind = Word::Kind::logged, .index = lines_dropped_, .when = clock_now(), .level = level};
+                lines_dropped_ = channel_.say(word, text) ? 0 : lines_dropped_ + 1;
             };
             node_.emplace(Node::start(plan_.topology.hosts[host_].config, {.log = log}).value());
         }
@@ -105,8 +107,19 @@ private:
         channel_.say({Word::Kind::obeyed});
     }
 
-    /// The conductor ends it. The expiry is for when it cannot.
     void inject(const PlannedFault& fault) {
+        if (!fault.peer) return inject(fault, std::nullopt);
+        std::set<Nid> nids{*fault.peer};
+        const NodeStatus status = node().status();
+        for (const PeerStatus& peer : status.peers) {
+            const std::vector<Nid>& own = peer.address.nids;
+            if (std::ranges::count(own, *fault.peer) != 0) nids.insert(own.begin(), own.end());
+        }
+        for (const Nid& nid : nids) inject(fault, nid);
+    }
+
+    /// The conductor ends it. The expiry is for when it cannot.
+    void inject(const PlannedFault& fault, const std::optional<Nid>& peer) {
         constexpr Duration margin = 120s;
         const auto phases = static_cast<Duration::rep>(plan_.marks.size());
         const Duration longest = fault.lasts.value_or(plan_.length) + plan_.patience * phases + margin;
@@ -115,7 +128,7 @@ private:
                              : fault.kind == Damage::delay ? FaultKind::delay
                                                            : FaultKind::down,
                      .interface = fault.part.rail ? plan_.topology.rails[*fault.part.rail].name : "",
-                     .peer = fault.peer,
+                     .peer = peer,
                      .share = fault.percent / 100,
                      .delay = fault.delay,
                      .lasts = std::min(longest, Ledger::span)})
@@ -139,6 +152,7 @@ private:
     std::size_t host_;
     std::span<const Job> jobs_;
     const Channel& channel_;
+    std::size_t lines_dropped_ = 0;  // Belongs to the node's loop.
     std::optional<Node> node_;
     std::vector<std::unique_ptr<Role>> roles_;
     std::set<std::size_t> injected_;

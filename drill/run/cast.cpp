@@ -19,6 +19,15 @@ Cast::Cast(const Plan& plan, Record& record, Log log)
             {plan.workloads[index], static_cast<std::uint16_t>(index), record.ledgers[index], pattern_});
 }
 
+Cast::~Cast() {
+    constexpr Duration grace = 1s;
+    const TimePoint deadline = clock_now() + grace;
+    for (std::size_t host = 0; host < members_.size(); ++host) ask_to_exit(host);
+    for (std::optional<Member>& member : members_) {
+        if (member) static_cast<void>(member->process.wait(deadline - clock_now()));
+    }
+}
+
 void Cast::start(std::size_t host) {
     std::pair<Channel, Channel> ends = Channel::pair();
     Child process =
@@ -96,6 +105,7 @@ void Cast::hear(std::size_t host, Member& member) {
             case Word::Kind::obeyed: --member.answers_owed; break;
             case Word::Kind::counted: counters_[word.index] = word.traffic; break;
             case Word::Kind::logged:
+                record_.entries_dropped += word.index;
                 log_({word.when, word.level == LogLevel::info ? Entry::Kind::news : Entry::Kind::warning,
                       host, std::move(said->text)});
                 break;

@@ -20,6 +20,10 @@ public:
 
     /// `record` has its ledgers, and gets the exits.
     Cast(const Plan& plan, Record& record, Log log);
+    Cast(const Cast&) = delete;
+    Cast& operator=(const Cast&) = delete;
+    /// Gives the nodes a moment to say farewell to their peers, and then kills them.
+    ~Cast();
 
     void start(std::size_t host);
     /// Starts the workloads that come from it.

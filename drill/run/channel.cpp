@@ -19,11 +19,12 @@ std::pair<Channel, Channel> Channel::pair() {
     return {Channel{ends[0]}, Channel{ends[1]}};
 }
 
-void Channel::say(const Word& word, std::string_view text) const {
+bool Channel::say(const Word& word, std::string_view text) const {
     std::string packet{reinterpret_cast<const char*>(&word), sizeof word};
     packet += text.substr(0, longest_text);
     const bool may_drop = word.kind == Word::Kind::logged || word.kind == Word::Kind::counted;
-    ::send(socket_.get(), packet.data(), packet.size(), MSG_NOSIGNAL | (may_drop ? MSG_DONTWAIT : 0));
+    return ::send(socket_.get(), packet.data(), packet.size(), MSG_NOSIGNAL | (may_drop ? MSG_DONTWAIT : 0)) >
+           0;
 }
 
 std::optional<Said> Channel::hear() const {

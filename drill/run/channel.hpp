@@ -23,7 +23,7 @@ struct Word {
         ready,    ///< The text is its address.
         obeyed,   ///< The fault has begun or ended.
         failed,   ///< With `code`. The text is the error.
-        logged,   ///< At `level`.
+        logged,   ///< At `level`, after `index` lines were dropped.
         counted,  ///< The `traffic` of port `index`, on a real host.
     };
 
@@ -46,7 +46,7 @@ public:
     [[nodiscard]] static std::pair<Channel, Channel> pair();
 
     /// From any thread. If nobody reads, a log line or a count is dropped, and anything else waits.
-    void say(const Word& word, std::string_view text = {}) const;
+    bool say(const Word& word, std::string_view text = {}) const;  // NOLINT(modernize-use-nodiscard)
     /// Never waits.
     [[nodiscard]] std::optional<Said> hear() const;
     [[nodiscard]] int descriptor() const { return socket_.get(); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <map>
+#include <set>
 
 #include "drill/run/cast.hpp"
 #include "drill/verdict/milestones.hpp"
@@ -98,6 +99,7 @@ private:
              holds ? plan_.describe(fault) : plan_.describe_end(fault)});
         if (fault.kind == Damage::flap && holds) flaps_[index] = {clock_now() + fault.period / 2, true};
         if (!holds) flaps_.erase(index);
+        if (!holds) in_nodes_.erase(index);
         if (hits_network(fault.kind)) return network_.set_fault(fault, holds);
 
         const std::size_t host = fault.part.host.value_or(0);
@@ -111,6 +113,7 @@ private:
                 }
                 return;
             default:
+                if (holds) in_nodes_.insert(index);
                 cast_.order(host, {holds ? Word::Kind::begin_fault : Word::Kind::end_fault, index});
                 await_idle(host);
         }
@@ -119,6 +122,9 @@ private:
     void restart(std::size_t host) {
         await_exit(host);
         cast_.start(host);
+        for (const std::size_t index : in_nodes_) {
+            if (plan_.faults[index].part.host == host) cast_.order(host, {Word::Kind::begin_fault, index});
+        }
         await_idle(host);
         cast_.launch(host);
     }
@@ -227,6 +233,7 @@ private:
     TimePoint next_sample_{};
     std::vector<Traffic> counters_;  // As last read.
     std::map<std::size_t, Flap> flaps_;
+    std::set<std::size_t> in_nodes_;  // The faults that a new process must be told of.
     bool is_over_ = false;
 };
 

@@ -68,7 +68,7 @@ private:
                         milliseconds_of(longest.length), record_.seconds_at(longest.from));
         if (!holds) detail += faults_at(longest.from + longest.length / 2);
         return {fmt::format("no gap is longer than {:g} ms{}", milliseconds_of(expected_.time), window()),
-                holds, detail, "the workloads move in every phase" + window()};
+                holds, detail, "the workloads move whatever has failed" + window()};
     }
 
     [[nodiscard]] Finding goodput() const {
@@ -124,26 +124,37 @@ private:
 
     [[nodiscard]] Finding exits() const {
         const TimePoint until = last_ + 1 == plan_.marks.size() ? TimePoint::max() : until_;
-        Duration longest{};
+        std::optional<Duration> longest;
         for (const Exit& exit : record_.exits) {
-            if (exit.asked >= from_ && exit.asked <= until) longest = std::max(longest, exit.took);
+            if (exit.asked >= from_ && exit.asked <= until)
+                longest = std::max(longest.value_or(Duration{}), exit.took);
         }
         const std::string claim = fmt::format("a node exits within {:g} ms of SIGTERM{}",
                                               milliseconds_of(expected_.time), window());
-        return {claim, longest <= expected_.time,
-                fmt::format("the slowest took {:.0f} ms", milliseconds_of(longest)), claim};
+        if (!longest) return {claim, false, "none got it in that time"};
+        return {claim, *longest <= expected_.time,
+                fmt::format("the slowest took {:.0f} ms", milliseconds_of(*longest)), claim};
     }
 
+    /// On a busy machine a sound rail may be blamed, so the absence of words counts as timed.
     [[nodiscard]] Finding said() const {
         const bool is_wanted = expected_.measure == Measure::says;
-        const Entry* entry = find_said(record_, first_, last_, expected_.words);
-        return {
-            fmt::format("{} node logs {}{}", is_wanted ? "a" : "no", conf::quote(expected_.words), window()),
-            (entry != nullptr) == is_wanted,
-            entry == nullptr
-                ? "none did"
-                : fmt::format("{} at {:.2f} s: {}", plan_.topology.hosts[entry->host.value_or(0)].name,
-                              record_.seconds_at(entry->when), entry->text)};
+        Finding found{.claim = fmt::format("{} node logs {}{}", is_wanted ? "a" : "no",
+                                           conf::quote(expected_.words), window()),
+                      .detail = "none did"};
+        if (!is_wanted) found.untimed_claim = found.claim;
+        if (const Entry* entry = find_said(record_, first_, last_, expected_.words)) {
+            found.holds = is_wanted;
+            found.detail =
+                fmt::format("{} at {:.2f} s: {}", plan_.topology.hosts[entry->host.value_or(0)].name,
+                            record_.seconds_at(entry->when), entry->text);
+        } else if (record_.entries_dropped != 0) {
+            found.detail =
+                fmt::format("it is not known, since {} lines were dropped", record_.entries_dropped);
+        } else {
+            found.holds = !is_wanted;
+        }
+        return found;
     }
 
     [[nodiscard]] Finding survival() const {

@@ -27,11 +27,12 @@ std::vector<Milestone> milestones_of(const Plan& plan, const Expectation& expect
     switch (expected.measure) {
         case Measure::gap:
         case Measure::survival:
-            // A phase that is longer than the gap allowed cannot pass with nothing moving.
+            // No run of phases that is longer than the gap allowed can pass with nothing moving.
             for (std::size_t mark = first; mark < last; ++mark) {
-                if (plan.marks[mark + 1] - plan.marks[mark] <= expected.time) continue;
+                const std::size_t end = plan.mark_at(plan.marks[mark] + expected.time + Duration{1});
+                if (end > last) break;
                 for (const std::size_t each : expected.workloads)
-                    milestones.push_back({Kind::moved, mark, mark + 1, each});
+                    milestones.push_back({Kind::moved, mark, end, each});
             }
             return milestones;
         case Measure::busy: return {{Kind::carried, first, last, 0, plan.topology.ports_of(expected.part)}};

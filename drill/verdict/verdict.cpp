@@ -99,6 +99,23 @@ Check check_start(const Plan& plan, const Record& record) {
                         warning == record.entries.end() ? "" : "; " + warning->text)};
 }
 
+/// A fault of a rail or a router that was not in use tests nothing.
+void note_idle_victims(const Plan& plan, const Record& record, std::vector<std::string>& notes) {
+    constexpr std::uint64_t one_in = 100;
+    const std::vector<std::size_t> all = plan.topology.ports_of({});
+    for (const PlannedFault& fault : plan.faults) {
+        if (!fault.at || fault.kind == Damage::command) continue;
+        const std::size_t mark = plan.mark_at(*fault.at);
+        const TimePoint from = mark == 0 ? record.launched : record.time_of(mark - 1);
+        const auto carried = [&](const std::vector<std::size_t>& ports) {
+            return record.carried(ports, from, record.time_of(mark));
+        };
+        if (carried(plan.topology.ports_of(fault.part)) * one_in >= carried(all)) continue;
+        notes.push_back(fmt::format("At {:g} s, {} was not in use, so its fault shows no failover.",
+                                    seconds_of(*fault.at), plan.topology.name_of(fault.part)));
+    }
+}
+
 Phase measure_phase(const Plan& plan, const Record& record, std::size_t first, std::size_t last) {
     std::vector<std::size_t> workloads = plan.sure_workloads();
     if (workloads.empty()) {
@@ -132,7 +149,8 @@ std::size_t Verdict::count(Check::State state) const {
 }
 
 Verdict judge(const Plan& plan, const Record& record) {
-    Verdict verdict{.start = record.time_of(0) - record.launched,
+    Verdict verdict{.notes = plan.notes,
+                    .start = record.time_of(0) - record.launched,
                     .whole = measure_phase(plan, record, 0, plan.marks.size() - 1)};
     if (record.passages.empty()) verdict.checks.push_back(check_start(plan, record));
     Audit audit{verdict};
@@ -141,6 +159,8 @@ Verdict judge(const Plan& plan, const Record& record) {
     audit.conclude();
     verdict.checks.push_back(check_exits(plan, record));
     if (record.passages.empty()) return verdict;
+
+    note_idle_victims(plan, record, verdict.notes);
 
     for (const Expectation& expected : plan.expectations) {
         const Check& check = verdict.checks.emplace_back(check_expectation(plan, record, expected));

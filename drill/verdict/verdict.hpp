@@ -33,6 +33,7 @@ struct Phase {
 struct Verdict {
     std::vector<Check> checks{};
     std::vector<std::string> single_points{};
+    std::vector<std::string> notes{};  ///< The plan's, and what the run did not show.
     std::uint64_t submitted = 0;
     std::uint64_t lost = 0;
     std::uint64_t duplicated = 0;

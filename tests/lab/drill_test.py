@@ -14,6 +14,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 from harness import BUILD, NETWORKS, PATIENCE, RAILYARD, ROOT, LabTest, lab, nid, received_on, wait_until
@@ -121,8 +122,10 @@ class Failing(DrillTest):
         hole = ONE_RAIL + "[fault]\nkind = 'blackhole'\nrail = 'rail0'\nat = 0.2\n"
         junit = self.folder / "junit.xml"
         with ThreadPoolExecutor() as pool:
-            repaired, lasting = pool.map(lambda arguments: self.drill(*arguments),
-                                         [(hole + "lasts = 3", "--junit", junit), (hole,)])
+            repaired, lasting, chopped = pool.map(lambda arguments: self.drill(*arguments), [
+                (hole + "lasts = 3", "--junit", junit), (hole,),
+                (hole + "lasts = 1.2\n[expect]\nafter = 0.8", "--untimed")])
+        self.assertEqual(list(failures(chopped)), ["the workloads move whatever has failed"])
         self.assertIn("stream from a to b stood still", failures(repaired)["no gap is longer than 1000 ms"])
         self.assertIn("the drill failed", repaired["log"])
         self.assertGreater(repaired["longest_gap_ms"], 1000)
@@ -137,7 +140,7 @@ class Failing(DrillTest):
             return (f"{ONE_RAIL}seconds = 0.2\nworkload = {{ {workload}, rate_mbit = 5 }}\n"
                     f"host = [{{ name = 'a', {node} }}, {{ name = 'b', {node} }}]")
 
-        os.environ["RAILYARD_PLUGIN_PATH"] = str(BUILD / "tests/plugins/wrapper")
+        self.enterContext(patch.dict(os.environ, RAILYARD_PLUGIN_PATH=str(BUILD / "tests/plugins/wrapper")))
         repeated, mended, *corrupted = self.at_once([
             wrapped("repeated-message", "kind = 'messages'", extensions=False),
             wrapped("repeated-message", "kind = 'messages'"),
@@ -172,6 +175,7 @@ class Failing(DrillTest):
             [[expect]]
             before = 0.3
             return_ms = 500
+            exit_ms = 500
             [[expect]]
             goodput_mbit = 100
             busy = 'unused'
@@ -182,12 +186,18 @@ class Failing(DrillTest):
         self.assertLessEqual({
             "unused carries data within 500 ms of its repair at 0.2 s", "goodput is at least 100 Mbit/s",
             "unused carries at least 10% of the traffic", "rail0 of b carries no data",
-            "a node logs 'no such words'", "no node logs 'is down'"}, set(failures(verdict)))
+            "a node logs 'no such words'", "no node logs 'is down'",
+            "a node exits within 500 ms of SIGTERM until 0.3 s"}, set(failures(verdict)))
+        self.assertIn("At 0.1 s, unused was not in use, so its fault shows no failover.", verdict["notes"])
 
     def test_a_workload_that_cannot_start_or_whose_peer_dies_fails(self) -> None:
-        dead, killed = self.at_once([
+        dead, killed, still_deaf = self.at_once([
             ONE_RAIL + "fault = { kind = 'carrier', rail = 'rail0' }",
-            ONE_RAIL + "workload.kind = 'get'\nfault = { kind = 'kill', host = 'b', at = 0.1, lasts = 0.1 }"])
+            ONE_RAIL + "workload.kind = 'get'\nfault = { kind = 'kill', host = 'b', at = 0.1, lasts = 0.1 }",
+            ONE_RAIL + """
+            workload = { kind = 'get', size = 1048576, may_fail = true }
+            fault = [{ kind = 'drop', host = 'b' }, { kind = 'kill', host = 'b', at = 0.1, lasts = 0.1 }]"""])
+        self.assertEqual(still_deaf["goodput_mbit"], 0)
         self.assertIn("stream from a to b never moved", failures(dead)["the workloads start"])
         self.assertIn("failed: ", failures(killed)["every operation ends once, and as it may"])
 
@@ -201,7 +211,8 @@ class Sites(DrillTest):
             pair + "route = [{ net = 'tcp1', gateway = '198.18.4.[1,2]@o2ib' }]": [],
             "net = [{ name = 'tcp', interfaces = ['bond0'] }]\n"
             "bond = [{ name = 'bond0', slaves = ['eth0', 'eth1'] }]": [],
-            "net = [{ name = 'tcp', interfaces = ['eth0.5', 'eth0:1'] }]": ["interface eth0"],
+            "node.discovery = false\nnet = [{ name = 'tcp', interfaces = ['eth0.5', 'eth0:1'] },"
+            "{ name = 'tcp1', interfaces = ['eth1', 'eth2'] }]": ["interface eth0"],
             "net = [{ name = 'tcp', interfaces = ['eth0'] }, { name = 'kfi', interfaces = ['c0', 'c1'] }]\n"
             "peer = [{ nids = ['oss1@tcp'] }, { nids = ['7@kfi'] }]": ["interface eth0"],
         }
@@ -237,15 +248,35 @@ class RealHosts(LabTest, DrillTest):
         self.assertLess(received_on(0) + received_on(1), verdict["messages"] * 16384 * 2)
         self.assertLess(verdict["goodput_mbit"], 2.2)
 
-    def test_a_config_is_searched_with_the_real_peer(self) -> None:
-        config = "net = [{ name = 'tcp', interfaces = ['rail0', 'rail1'] }]"
-        server = self.start("b", RAILYARD, "run", "--networks", "tcp(rail0)")
-        server.output.readline()
-        self.assertIn("runs no `railyard run --selftest`", str(failures(self.from_a(config))))
-        server.process.terminate()
-        server.finish()
-        self.start("b", RAILYARD, "run", "--selftest", "--networks", "tcp(rail0)").output.readline()
-        self.assertEqual(self.from_a(config, "--untimed")["single_points"], ["interface rail0"])
+    def test_a_peer_with_no_selftest_is_named_and_the_host_is_not_changed(self) -> None:
+        self.start("b", RAILYARD, "run", "--networks", NETWORKS).output.readline()
+        lab("exec a ip address add 198.18.0.11/24 dev rail1")
+        lab("exec a ip address delete 198.18.1.1/24 dev rail1")
+        net = "net = [{ name = 'tcp', interfaces = ['rail0', 'rail1'], tunables.fix_arp = true }]\n"
+        verdict = self.from_a(net)
+        self.assertIn("runs no `railyard run --selftest`", str(failures(verdict)))
+        self.assertIn("arp_ignore", verdict["log"])  # The warning of a node that has changed nothing.
+        bond = "net = [{ name = 'tcp', interfaces = ['bond0'] }]\n"
+        bond += "bond = [{ name = 'bond0', slaves = ['rail0'], address = '198.18.0.99/24' }]"
+        refused = finished("ip", "netns", "exec", "a", RAILYARD, "drill", self.file(bond), "--peer", nid("b"))
+        self.assertIn("would move an address", refused.stderr)
+
+    def test_a_gateway_with_two_rails_is_still_one_gateway(self) -> None:
+        lab("down")
+        lab("up 200mbit 200mbit 200mbit r")
+        near = "{ name = 'tcp', interfaces = ['rail0', 'rail1'] }"
+        far = "{ name = 'tcp1', interfaces = ['rail2'] }"
+        for host, config in {
+            "r": f"node.forwarding = true\nnet = [{near}, {far}]",
+            "b": f"net = [{far}]\nroute = [{{ net = 'tcp', gateway = '198.18.2.3@tcp1' }}]",
+        }.items():
+            self.start(host, RAILYARD, "run", "--selftest", "-c", self.file(config)).output.readline()
+        routes = "{ net = 'tcp1', gateway = '198.18.0.3@tcp' }, { net = 'tcp2', gateway = '198.18.0.77@tcp' }"
+        verdict = self.drill(f"net = [{near}]\nroute = [{routes}]", "--peer", "198.18.2.2@tcp1", "--untimed",
+                             "--rate=1G", before=("ip", "netns", "exec", "a"))
+        self.assertEqual(verdict["single_points"], ["gateway 198.18.0.3@tcp"], verdict["log"])
+        self.assertIn("198.18.0.77@tcp is not tested", verdict["notes"][0])
+        self.assertLess(verdict["goodput_mbit"], 11)
 
 
 class Manners(DrillTest):
@@ -273,6 +304,15 @@ class Manners(DrillTest):
             wait_until(lambda: traces() == before, "all is as it was")
 
     @slow
+    def test_a_command_that_hangs_is_interrupted_and_no_old_report_stays(self) -> None:
+        started, report = self.folder / "started", self.file("an old verdict")
+        hosts = f"host = [{{ name = 'a', setup = 'touch {started}; sleep 3000' }}, {{ name = 'b' }}]"
+        with subprocess.Popen([RAILYARD, "drill", self.file(ONE_RAIL + hosts), "--junit", report]) as drill:
+            wait_until(started.exists, "the command runs")
+            drill.send_signal(signal.SIGINT)
+            self.assertEqual((drill.wait(PATIENCE), report.exists()), (1, False))
+
+    @slow
     def test_a_terminal_gets_a_bar_for_each_rail_and_ctrl_c_ends_it(self) -> None:
         file = self.file(TWO_RAILS + "seconds = 3000\nfault = { kind = 'blackhole', rail = 'rail1', at = 0 }")
         environment = {**os.environ, "TERM": "xterm"}
@@ -297,6 +337,7 @@ class Manners(DrillTest):
             "[fault]\nkind = 'kill'\nhost = 'b'\nat = 1\nlasts = 2\ntimes = 2\nevery = 1": "overlaps another",
             "seconds = 1\nfault = { kind = 'stop', host = 'a', at = 2 }": "the faults go on until 2 s",
             "[fault]\nkind = 'drain'\nhost = 'a'": "a is no router",
+            "fault = [{ kind = 'stop', host = 'a', at = 1 }, { kind = 'drop', at = 2 }]": "overlaps another",
             "[expect]\nreturn_ms = 100": "no fault is repaired",
             "[expect]\nbusy = 'rail7'": "`busy` cannot be 'rail7'",
             "[[host]]\nname = 'a; reboot'": "cannot be a name in the lab",
