@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "engine/base/sort.hpp"
 #include "engine/core.hpp"
 
 namespace railyard::engine {
@@ -81,6 +82,12 @@ void plan_direct(const Peer& peer, std::vector<PlannedPath>& plan) {
     }
 }
 
+/// A gateway closes the link on which it gets a message for another of its own NIDs.
+bool is_own_nid_of(const Gateway& gateway, const PeerId& name) {
+    const auto& report = gateway.report();
+    return report && report->lists(name.nid) && gateway.peer().pid == name.pid;
+}
+
 /// Each path to a gateway, for each NID beyond it. Round by round, so that each route has one path first.
 void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
     Core& core = peer.core;
@@ -94,11 +101,7 @@ void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
         const Interface* const only_source = only_source_for(peer, oldest.gateway.nid);
         for (const Route& route : routes) {
             const Gateway* const gateway = core.routes.gateway_of(route);
-            // A gateway closes the link on which it gets a message for another of its own NIDs.
-            if (gateway == nullptr ||
-                (gateway->report() && gateway->report()->lists(remote) && gateway->peer().pid == peer.pid)) {
-                continue;
-            }
+            if (gateway == nullptr || is_own_nid_of(*gateway, {remote, peer.pid})) continue;
             std::size_t round = position;
             for (const auto& hop : gateway->peer().paths) {
                 const bool is_second_source = &hop->interface != only_source;
@@ -110,7 +113,7 @@ void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
             }
         }
     }
-    std::ranges::stable_sort(rounds, {}, [](const auto& each) { return each.first; });
+    sort_stably(rounds, [](const auto& each) { return each.first; });
     for (const auto& [round, path] : rounds) plan.push_back(path);
 }
 
@@ -120,7 +123,7 @@ std::vector<PlannedPath> plan_paths(const Peer& peer) {
     std::vector<PlannedPath> plan;
     plan_direct(peer, plan);
     if (peer.gateway == nullptr) plan_routed(peer, plan);
-    std::ranges::stable_sort(plan, {}, [](const PlannedPath& path) {
+    sort_stably(plan, [](const PlannedPath& path) {
         return std::tuple{path.route != nullptr && path.route->state == PathState::down, path.role,
                           path.preference};
     });

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "engine/base/sort.hpp"
 #include "engine/core.hpp"
 
 namespace railyard::engine {
@@ -53,7 +54,7 @@ void RouteTable::replace(std::span<const conf::Route> routes) {
         static_cast<conf::Route&>(route) = written;
         std::swap(route, routes_[core_.random.next() % routes_.size()]);
     }
-    std::ranges::stable_sort(routes_, {}, &Route::net);
+    sort_stably(routes_, &Route::net);
     // Peers that have lost their last route are no longer found by it.
     for (Peer& peer : core_.peers.all()) peer.paths.rebuild();
     reshape_soon();
