@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "conf/wording.hpp"
 #include "engine/engine.hpp"
@@ -31,7 +32,7 @@ std::optional<Error> flaw_in(const Fault& fault) {
     const auto flaw = [](const char* cause, const char* cure) {
         return Error{Errc::invalid_argument, cause, cure};
     };
-    if (!(fault.share > 0 && fault.share <= 1))
+    if (std::isnan(fault.share) || fault.share <= 0 || fault.share > 1)
         return flaw("a fault's share is out of range", "use one above 0, up to 1");
     if (fault.lasts <= Duration::zero() || fault.lasts > longest_fault)
         return flaw("a fault cannot last that long", "use a time above zero, and of at most a day");

@@ -16,6 +16,7 @@ constexpr Duration report_delay = 200us;
 constexpr std::uint32_t report_after_requests = 16;
 constexpr Bytes report_after_bytes = 256_KiB;
 constexpr std::uint32_t most_control_to_repeat = 4;
+constexpr Duration lately = 10ms;
 constexpr Duration first_asking_interval = 20ms;
 constexpr Duration longest_asking_interval = 1s;
 
@@ -132,11 +133,17 @@ void Reporter::report_late() {
     if (path != nullptr && owes_floor()) send_control(*path, Kind::progress);
 }
 
-/// Answers along the path that the requests came by, unless we doubt it. What finds no room stays owed.
+/// Along the path that the requests came by, unless we doubt it. A node with no work of its own tests
+/// nothing, so another path is better only while the peer is heard there, and never for a copy.
+Path& Reporter::way_back(Path& path) const {
+    if (!path.is_blamed() || path.debt.needs_answer || !peer_.paths.has_other_up(path)) return path;
+    Path& other = *peer_.paths.liveliest();
+    return other.last_heard + lately >= path.last_heard ? other : path;
+}
+
+/// What finds no room stays owed.
 void Reporter::pay(Path& path) {
-    const PathState state = path.health.state();
-    const bool is_in_doubt = state == PathState::suspect || state == PathState::down;
-    Path& by = is_in_doubt && peer_.paths.has_other_up(path) ? *peer_.paths.liveliest() : path;
+    Path& by = way_back(path);
     Debt& debt = path.debt;
     if (!send_results(debt, by) || !send_bitmaps(debt, by)) return;
     const bool has_news = stamped_ack_ < std::min(debt.high, peer_.target.ack());

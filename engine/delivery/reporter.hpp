@@ -44,6 +44,7 @@ public:
 private:
     static void add(Path& path, wire::Seq seq);
     void make_due(Path& path);
+    [[nodiscard]] Path& way_back(Path& path) const;
     void pay(Path& path);
     bool send_results(const Debt& debt, Path& by);
     bool send_bitmaps(Debt& debt, Path& by);

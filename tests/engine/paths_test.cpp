@@ -16,6 +16,27 @@ public:
     Flow flow{sim, a, b};
 };
 
+TEST(Health, AnswersDoNotFollowAPathThatOnlyLooksSound) {
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    sim.acquaint(b, a);
+    sim.rail(0).blackhole();
+    sim.await(Scenario::send(a, b, 512_KiB));
+    sim.run_for(500ms);
+
+    // With no work of its own, b never learns that rail 0 is silent, and it doubts rail 1 after each break.
+    for (int round = 0; round < 4; ++round) {
+        a.port(1).break_links();
+        const TimePoint start = sim.now();
+        // A refusal, like an atomic's old value, cannot ride on the answer to a probe.
+        EXPECT_EQ(sim.await(a.put(b)).error, Errc::no_match);
+        EXPECT_LT(in_ms(sim.now() - start), 20);
+        EXPECT_EQ(b.path(a, 0).state, PathState::up);
+    }
+}
+
 TEST(Selection, UnequalRailsAddUp) {
     for (const bool knows_speed : {true, false}) {
         for (const Rate slow : {1_gbit, 250_mbit, 100_mbit}) {
