@@ -57,7 +57,9 @@ private:
 };
 
 void ArpSettings::check(const std::vector<std::string>& devices) {
-    for (const std::string& device : devices) Change::join(device, changes_);
+    for (const std::string& device : devices) {
+        if (may_fix_) Change::join(device, changes_);
+    }
     std::string made;
     std::string left;
     for (const auto& [name, value] : platform::changes_for_shared_subnet(devices)) {

@@ -124,20 +124,27 @@ class Routing(LabTest):
         address = owner.output.readline().decode().strip()
         adder = self.start("a", BUILD / "tests/adder", self.end_on(0)[1], address)
 
-        def add() -> list[int]:
+        def begin() -> None:
             adder.input.write(b"4000\n")
             adder.input.flush()
+
+        def results() -> list[int]:
             return [int(word) for word in adder.output.readline().split()]
 
-        old_values = add()
-        # The only proved router now brings requests, and loses their answers.
-        second = self.router("r2")
+        begin()
+        old_values = results()
+        # The only router now brings requests, and loses their answers. The second comes after that.
         chain = "chain out { type filter hook postrouting priority 0 ; oifname rail0 drop ; }"
         lab(f"exec r1 nft add table inet mute {{ {chain} ; }}")
-        old_values += add()
+        before = forwarded_by("r1")
+        begin()
+        wait_until(lambda: forwarded_by("r1") > before + 1000, "requests pass the mute router")
+        second = self.router("r2")
+        old_values += results()
         second.process.kill()
         lab("exec r1 nft delete table inet mute")
-        old_values += add()
+        begin()
+        old_values += results()
 
         self.assertEqual(adder.finish(), (0, b""))
         total, copies_refused = map(int, owner.finish()[1].split())

@@ -25,6 +25,7 @@ RouteConfig route_to(Net net, const Layout& layout, unsigned rail, unsigned rout
 Simulation::Simulation(const Layout& layout, std::FILE* trace_file)
     : world_{layout.seed, trace_file}, network_{world_, layout.rails, layout.one_subnet}, checker_{world_} {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): ending the test is the right answer to one here.
 Simulation::~Simulation() {
     for (Host* host : machines()) {
         if (host->is_running()) host->kill();
@@ -42,6 +43,7 @@ Host& Simulation::add_router(HostSpec spec) {
 
 std::vector<Host*> Simulation::machines() {
     std::vector<Host*> all;
+    all.reserve(hosts_.size() + routers_.size());
     for (Host& host : hosts_) all.push_back(&host);
     for (Host& router : routers_) all.push_back(&router);
     return all;
