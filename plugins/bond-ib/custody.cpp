@@ -177,14 +177,18 @@ void Custody::remove_all_but(const std::optional<Assignment>& kept) {
     monitor_.update().value();
 }
 
-void Custody::place(SlaveIndex slave) {
+Netlink::Assignment Custody::withdraw_for(SlaveIndex slave) {
     std::erase_if(switched_on_, [&](const auto& entry) { return !monitor_.devices().contains(entry.first); });
     for (const std::string& name : settings_.slaves) prepare(monitor_.find(name).index);
     const std::string& name = settings_.slaves[slave];
-    const Assignment wanted{monitor_.find(name).index, subnet_.address, subnet_.prefix_bits,
-                            label_of(name, bond_)};
-    // In this order, no driver on this host sees the address twice, and tries to listen on it twice.
+    Assignment wanted{monitor_.find(name).index, subnet_.address, subnet_.prefix_bits, label_of(name, bond_)};
     remove_all_but(wanted);
+    return wanted;
+}
+
+void Custody::place(SlaveIndex slave) {
+    // In this order, no driver on this host sees the address twice, and tries to listen on it twice.
+    const Assignment wanted = withdraw_for(slave);
     const auto is_wanted = [&](const Assignment& found) { return is_same(found, wanted); };
     if (wanted.index == 0 || std::ranges::any_of(monitor_.assignments(), is_wanted)) return;
     netlink_.add(wanted);

@@ -31,6 +31,8 @@ public:
     [[nodiscard]] const Lock& lock() const { return lock_; }
     /// Makes that slave, if it is there, the only one with the address. Cheap if it is already.
     void place(SlaveIndex slave);
+    /// The first half of that: takes the address off the others. Gives what is left to add.
+    Netlink::Assignment withdraw_for(SlaveIndex slave);
 
 private:
     using Assignment = Netlink::Assignment;

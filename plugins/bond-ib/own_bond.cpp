@@ -200,7 +200,7 @@ TimePoint OwnBond::next_work() const {
         const bool has_traffic = busy_with_ || !relay().activity().is_empty();
         return std::min(next_bid_, has_traffic ? last_look_ + Activity::interval : never);
     }
-    if (relay().is_up() != charge_->was_driver_up) return {};
+    if (charge_->is_moving ? !relay().is_moving() : relay().is_up() != charge_->was_driver_up) return {};
     return std::min(
         {charge_->election.next(), charge_->sentry.next(), charge_->next_miimon, charge_->driver_deadline});
 }
@@ -217,7 +217,8 @@ bool OwnBond::work(bool has_news) {
         return false;
     if (charge_->next_miimon <= now()) run_miimon();
     if (has_news) read_carriers();
-    watch_driver();
+    finish_move();
+    if (!charge_->is_moving) watch_driver();
     hold_election();
     const SlaveIndex active = charge_->election.active();
     if (const auto better = charge_->sentry.poll(now()); better && charge_->election.has_carrier(*better)) {
@@ -229,7 +230,7 @@ bool OwnBond::work(bool has_news) {
     }
     hold_election();
     // Somebody may have taken the address away, or made a slave anew.
-    if (has_news) charge_->custody.place(charge_->election.active());
+    if (has_news && !charge_->is_moving) charge_->custody.place(charge_->election.active());
     // Moving the address takes in netlink's events, so no wake-up will come for them.
     read_carriers();
     return has_news;
@@ -298,12 +299,23 @@ void OwnBond::hold_election() {
 
 void OwnBond::move(SlaveIndex slave, const std::string& cause, ry_log_level level) {
     charge_->election.activate(slave);
+    relay().move_to(slave);
+    record(settings_.slaves[slave], cause, level);
+    charge_->is_moving = true;
+    charge_->driver_deadline = never;
+    charge_->custody.withdraw_for(slave);
+    finish_move();
+}
+
+/// An adapter may take seconds to let go. Were the address on the new slave meanwhile, with no listener
+/// yet, peers would be refused, and take this node for ended.
+void OwnBond::finish_move() {
+    if (!charge_->is_moving || relay().is_moving()) return;
+    charge_->custody.place(charge_->election.active());
+    charge_->is_moving = false;
     charge_->driver_deadline = never;
     charge_->was_driver_up = true;  // So that watch_driver looks at the new slave.
     charge_->sentry.announce();
-    relay().move_to(slave);
-    record(settings_.slaves[slave], cause, level);
-    charge_->custody.place(slave);
 }
 
 void OwnBond::activate(const std::string& slave, const std::string& cause) {

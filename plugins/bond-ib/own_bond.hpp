@@ -31,6 +31,7 @@ private:
         std::vector<bool> reported;  ///< Each slave's carrier, as netlink last gave it.
         TimePoint next_miimon{};
         TimePoint driver_deadline = never;
+        bool is_moving = false;  ///< The address is on no slave yet.
         bool was_driver_up = false;
     };
 
@@ -55,6 +56,7 @@ private:
     void run_miimon();
     void watch_driver();
     void hold_election();
+    void finish_move();
     void move(SlaveIndex slave, const std::string& cause, ry_log_level level);
 
     const Settings settings_;

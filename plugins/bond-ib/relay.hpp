@@ -51,6 +51,8 @@ public:
     void move_to(std::size_t member) { next_ = member; }
     /// The current member's address may be on another device now.
     void follow_address();
+    /// The member that it leaves has not yet let go.
+    [[nodiscard]] bool is_moving() const { return next_ != current_; }
     /// Makes the engine call describe.
     void report_change() { has_changed_ = true; }
 
