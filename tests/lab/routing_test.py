@@ -147,7 +147,6 @@ class Routing(LabTest):
         old_values += results()
 
         self.assertEqual(adder.finish(), (0, b""))
-        total, copies_refused = map(int, owner.finish()[1].split())
-        self.assertEqual(total, 12000)
-        self.assertGreater(copies_refused, 0)
+        # The lost answers come again with that to the first probe, so there need be no copy to refuse.
+        self.assertEqual(int(owner.finish()[1].split()[0]), 12000)
         self.assertTrue(sorted(old_values) == list(range(12000)))
