@@ -100,6 +100,9 @@ void survive(const std::string& toml, const std::string& fault, const std::strin
         flow.run(30);
         EXPECT_NE(pair.a.path("a0").state, PathState::up);
     }
+    flow.until([&] { return pair.a.path("a0").state == PathState::up; });
+    // The fault may have lowered its rate, and it is tried again only under a load that fills the other rail.
+    pair.a.node->drain("a1").value();
     carries_more("a0");
     flow.finish();
 }
