@@ -88,6 +88,12 @@ bool is_own_nid_of(const Gateway& gateway, const PeerId& name) {
     return report && report->lists(name.nid) && gateway.peer().pid == name.pid;
 }
 
+Role role_through(const Peer& peer, const Path& hop, bool is_second_source, bool shares_a_net) {
+    if (hop.role == Role::answers_only || (is_second_source && !peer.is_multi_rail))
+        return Role::answers_only;
+    return shares_a_net || (is_second_source && !peer.is_discovered()) ? Role::standby : hop.role;
+}
+
 /// Each path to a gateway, for each NID beyond it. Round by round, so that each route has one path first.
 void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
     Core& core = peer.core;
@@ -104,12 +110,11 @@ void plan_routed(const Peer& peer, std::vector<PlannedPath>& plan) {
             if (gateway == nullptr || is_own_nid_of(*gateway, {remote, peer.pid})) continue;
             std::size_t round = position;
             for (const auto& hop : gateway->peer().paths) {
-                const bool is_second_source = &hop->interface != only_source;
-                if (hop->role == Role::answers_only || (is_second_source && !peer.is_multi_rail)) continue;
-                const bool is_standby = shares_a_net || (is_second_source && !peer.is_discovered());
+                const Role role = role_through(peer, *hop, &hop->interface != only_source, shares_a_net);
+                if (role == Role::answers_only) continue;
                 rounds.push_back({round++,
-                                  {&hop->interface, remote, is_standby ? Role::standby : hop->role,
-                                   core.routes.prefer(route, *hop, remote), hop.get(), &route}});
+                                  {&hop->interface, remote, role, core.routes.prefer(route, *hop, remote),
+                                   hop.get(), &route}});
             }
         }
     }
