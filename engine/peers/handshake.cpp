@@ -214,6 +214,9 @@ bool Handshake::merges_with(const wire::PingBuffer& buffer) const {
 /// Without discovery a kernel takes each NID for a host, and expects its answers from the one that it asked.
 /// So only NIDs that were configured together stay one peer. A gateway may forward from any of its NIDs.
 void Handshake::adopt_plain(const Path& path, wire::PingBuffer buffer) {
+    // A push can overtake an older answer to a ping. Later on, a lower number means that it has restarted.
+    if (buffer.sequence < peer_.sequence && peer_.core.now < last_adopted_ + 1s) return;
+    last_adopted_ = peer_.core.now;
     if (!merges_with(buffer)) {
         buffer.discovery = false;
         std::erase_if(buffer.entries, [&](const auto& entry) {

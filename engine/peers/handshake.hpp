@@ -55,6 +55,7 @@ private:
     [[nodiscard]] bool wants_discovery() const;
 
     Peer& peer_;
+    TimePoint last_adopted_ = long_ago;  ///< Of a plain peer's NIDs.
     List<Inquiry> inquiries_;
     TimePoint began_ = long_ago;
     TimePoint refresh_until_ = long_ago;

@@ -14,11 +14,12 @@ BLAME = re.compile(r"path .* is (?:suspect|down).*")
 class Processes(LabTest):
     def stall_blames_no_rail(self, transfer: Transfer, seconds: float) -> None:
         """Only the stall is judged. While data flows, a busy host can truly hold one rail up."""
-        totals = [-MIB]
+        totals = [-MIB] * 20
 
         def has_stopped() -> bool:
+            """Over many looks, since a busy host also pauses in mid-flow."""
             totals.append(received_on(0) + received_on(1))
-            return totals[-1] - totals[-2] < 4096
+            return totals[-1] - totals[-21] < MIB // 4
 
         wait_until(has_stopped, "the rails fall quiet")
         ends = transfer.sender, transfer.receiver
