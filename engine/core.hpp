@@ -43,6 +43,8 @@ struct Core {
         return caps[static_cast<std::size_t>(priority)];
     }
 
+    [[nodiscard]] std::uint32_t crowding() const { return limits.crowding(peers.count()); }
+
     /// Our terms, for the ping buffer of a reply or a push.
     [[nodiscard]] wire::Trailer trailer(Incarnation yours, wire::Tag tag) const {
         return {.atomics = limits.offers_atomics,
@@ -52,7 +54,7 @@ struct Core {
                 .tag = tag,
                 .window = limits.window,
                 .transfers = limits.transfers_per_peer,
-                .hold_time = limits.hold_time * limits.crowding(peers.count())};
+                .hold_time = limits.hold_time * crowding()};
     }
 
     Config config;

@@ -112,7 +112,13 @@ ry_verdict Engine::pass_on(Interface& interface, const ry_arrival& arrival) {
 }
 
 void Engine::finalize(ry_msg& message, ry_outcome outcome, Bytes fetched) {
-    core_.traffic.finalize(static_cast<Transit&>(message), outcome, fetched);
+    auto& transit = static_cast<Transit&>(message);
+    // A retired path has no peer to wake, but the paths that took its place wait for the same credits.
+    if (transit.path.peer == nullptr && transit.has_peer_credit) [[unlikely]] {
+        const PeerId next_hop = wire::from_abi(transit.path.link.peer);
+        if (Peer* peer = core_.peers.find(next_hop.nid, next_hop.pid)) peer->wake();
+    }
+    core_.traffic.finalize(transit, outcome, fetched);
 }
 
 void Engine::notify(Interface& interface, const ry_note& note) {

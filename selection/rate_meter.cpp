@@ -53,7 +53,8 @@ void RateMeter::learn(Rate sampled) {
 }
 
 Duration RateMeter::time_for(Bytes size) const {
-    return std::max(size / rate_, size / std::max(sustained_, slowest_after_burst));
+    const Duration time = std::max(size / rate_, size / std::max(sustained_, slowest_after_burst));
+    return std::min(time, longest_expected);
 }
 
 void RateMeter::spoil(TimePoint now) {

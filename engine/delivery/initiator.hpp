@@ -80,7 +80,7 @@ private:
     bool begin(Operation& operation);
     bool cut_slice(Operation& operation);
     bool send_ready(Request& request);
-    bool send_ready(Request& request, const Candidates& fit);
+    bool send_by_best_of(const Candidates& fit, Request& request);
     [[nodiscard]] std::optional<Pick> pick(const Candidates& fit, const Operation* operation, Bytes size,
                                            bool is_copy) const;
     void send(Request& request, const Pick& pick);

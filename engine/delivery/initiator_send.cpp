@@ -131,7 +131,7 @@ bool Initiator::begin(Operation& operation) {
     set_backlog(operation, {});
     Request& request =
         core.requests.make(core, *this, &operation, kind_of_whole(order.access), Bytes{}, size);
-    if (send_ready(request, fit)) return true;
+    if (send_by_best_of(fit, request)) return true;
     make_ready(request);
     return false;
 }
@@ -167,10 +167,10 @@ bool Initiator::send_ready(Request& request) {
         move_to(opens_, request);
         return true;
     }
-    return send_ready(request, peer_.paths.candidates());
+    return send_by_best_of(peer_.paths.candidates(), request);
 }
 
-bool Initiator::send_ready(Request& request, const Candidates& fit) {
+bool Initiator::send_by_best_of(const Candidates& fit, Request& request) {
     const auto picked = pick(fit, request.operation, request.weight, false);
     if (!picked || !spend(request.priority, request.weight)) return false;
     send(request, *picked);

@@ -57,7 +57,7 @@ private:
         wire::KindWord word;
         wire::Seq seq;
 
-        [[nodiscard]] bool report_now() const { return (word.flags & wire::KindWord::now) != 0; }
+        [[nodiscard]] bool report_now() const { return word.has(wire::KindWord::now); }
     };
     struct Deferred {
         wire::Seq seq;

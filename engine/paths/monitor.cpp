@@ -76,6 +76,9 @@ void Monitor::heard(Path& path) {
         path.probes.forgive();
         look_again();
     }
+    if (path.last_heard == long_ago) [[unlikely]] {
+        if (PeerNid* known = peer_.find_nid(path.remote())) known->was_heard = true;
+    }
     peer_.last_heard = path.last_heard = now;
     path.probes.heard();
 }
@@ -209,9 +212,7 @@ std::uint32_t Monitor::its_crowding() const {
     return static_cast<std::uint32_t>(std::clamp<Duration::rep>(claimed, 1, limits.crowding(limits.peers)));
 }
 
-std::uint32_t Monitor::crowding() const {
-    return std::max(its_crowding(), peer_.core.limits.crowding(peer_.core.peers.count()));
-}
+std::uint32_t Monitor::crowding() const { return std::max(its_crowding(), peer_.core.crowding()); }
 
 void Monitor::hurry() {
     for (const auto& path : peer_.paths) path->probes.hurry();

@@ -175,7 +175,9 @@ void Monitor::check_carrier(Path& path) {
 /// The path answers, yet a request gets nowhere: a router dropped it, or its answer is stuck at the peer.
 void Monitor::resend_if_stuck(Path& path, bool is_moving) {
     const TimePoint now = peer_.core.now;
-    const Duration data_round_trip = path.outstanding / path.meter.rate() + path.round_trip.value();
+    const Duration data_round_trip =
+        std::min(path.outstanding / path.meter.rate(), selection::RateMeter::longest_expected) +
+        path.round_trip.value();
     const auto is_stuck = [&](const Flight& flight) {
         const Duration limit = std::max(first_resend, 4 * data_round_trip) *
                                (1 << std::min(flight.attempts - 1, most_resend_doublings));
@@ -288,8 +290,8 @@ bool Monitor::has_hope_without(const Path& standby) const {
 bool Monitor::all_nids_refuse() const {
     const auto refuses = [&](const auto& path) { return path->probes.is_refusing(peer_.core.now); };
     if (!is_refusing()) return false;
-    const auto was_heard = [](const auto& path) {
-        return path->role != Role::answers_only && path->last_heard != long_ago;
+    const auto was_heard = [&](const auto& path) {
+        return path->role != Role::answers_only && peer_.was_heard_at(path->remote());
     };
     const bool any_was_heard = std::ranges::any_of(peer_.paths, was_heard);
     const auto has_refused = [&](const PeerNid& known) {

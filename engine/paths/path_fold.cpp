@@ -34,9 +34,6 @@ bool PathSet::fold() {
                            path->is_kept_by_peer});
     }
     paths_ = decltype(paths_){};
-    for (PeerNid& known : peer_.nids) {
-        if (known.credits.use_count() == 1) known.credits.reset();
-    }
     return is_folded_ = true;
 }
 

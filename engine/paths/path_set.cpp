@@ -116,9 +116,7 @@ Path& PathSet::add(Interface& interface, const Nid& remote) {
 Path& PathSet::between(Interface& interface, const Nid& remote) {
     if (Path* known = find(interface, remote)) return *known;
     Path& path = add(interface, remote);
-    PeerNid* const known = peer_.find_nid(remote);
-    path.peer_credits = known != nullptr && known->credits ? known->credits : std::make_shared<Credits>();
-    if (known != nullptr) known->credits = path.peer_credits;
+    path.peer_credits = peer_.core.traffic.credits_of(path.dest);
     path.link.flags = peer_.link_flags();
     return path;
 }

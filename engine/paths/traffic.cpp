@@ -17,6 +17,17 @@ std::uint32_t left_of(std::uint32_t limit, const Credits& credits) {
 
 }  // namespace
 
+std::shared_ptr<Credits> Traffic::credits_of(const ry_process& next_hop) {
+    std::weak_ptr<Credits>& known = hop_credits_[next_hop];
+    if (auto credits = known.lock()) return credits;
+    std::shared_ptr<Credits> credits{new Credits, [this, next_hop](Credits* last) {
+                                         hop_credits_.erase(next_hop);
+                                         delete last;
+                                     }};
+    known = credits;
+    return credits;
+}
+
 Transit& Traffic::make(Path& path, TransitKind kind, const ry_buffer& buffer, TransitOwner* owner) {
     Transit& transit = pool_.make(path, kind, buffer, owner);
     transit.header.dest = path.dest;

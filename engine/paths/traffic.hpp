@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/base/pool.hpp"
@@ -29,6 +30,9 @@ public:
     [[nodiscard]] const Totals& totals(const Interface& interface) const {
         return totals_[interface.index()];
     }
+
+    /// They last while any path has them, so that a peer's new record does not start with new ones.
+    [[nodiscard]] std::shared_ptr<Credits> credits_of(const ry_process& next_hop);
 
     /// The caller fills in the header's type, length and command part. What is urgent goes as control does,
     /// while there is room in that class.
@@ -83,6 +87,8 @@ private:
     Pool<Transit> pool_;
     std::deque<Totals> totals_;
     std::vector<Totals*> running_;  ///< Less those of removed interfaces.
+    std::unordered_map<ry_process, std::weak_ptr<Credits>, wire::ProcessHash, wire::ProcessEqual>
+        hop_credits_;
     List<Path> unflushed_;
     List<Credits> returned_;
     List<Transit> with_drivers_;

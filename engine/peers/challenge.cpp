@@ -24,8 +24,10 @@ void Challenge::begin() {
 
 void Challenge::objection(const Nid& nid) {
     const PeerNid* known = peer_.find_nid(nid);
-    if (known == nullptr || !(known->is_listed || known->is_configured || peer_.takes_requests_at(nid)))
-        return;
+    if (known == nullptr) return;
+    // One that the peer has left is another's now, whose messages must not keep the association alive.
+    if (!known->is_listed && !known->is_configured && !peer_.takes_requests_at(nid))
+        return peer_.core.peers.take_nid_from(peer_, nid);
     begin();
     if (objectors_.empty()) timer_.set(peer_.core.now + challenge_time);
     const auto objects = [&](const Nid& which) {

@@ -14,8 +14,7 @@ constexpr Duration least_idleness = 1s;
 bool is_dispensable(const Peer& peer) {
     return !peer.is_self && !peer.is_extended() && peer.gateway == nullptr &&
            peer.initiator.operation_count() == 0 && !peer.handshake.is_urgent() &&
-           peer.core.now - std::max(peer.last_heard, peer.last_used) >= least_idleness &&
-           std::ranges::none_of(peer.nids, &PeerNid::is_configured);
+           peer.idleness() >= least_idleness && std::ranges::none_of(peer.nids, &PeerNid::is_configured);
 }
 
 }  // namespace

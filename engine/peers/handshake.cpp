@@ -16,6 +16,7 @@ constexpr Duration first_interval = 10ms;
 constexpr Duration longest_urgent_interval = 160ms;
 constexpr Duration longest_interval = 5s;
 constexpr Duration refresh_time = 3s;
+constexpr int round_trips_given_way = 8;
 
 PingReply reply_from(const wire::PingBuffer& buffer, Duration round_trip) {
     PingReply reply{buffer.address(),
@@ -73,6 +74,11 @@ void Handshake::forget() {
     refresh_until_ = last_push_ = long_ago;
     awaits_first_push_ = false;
     begin();
+}
+
+void Handshake::give_way() {
+    if (const Path* path = peer_.paths.liveliest())
+        last_push_ = peer_.core.now + round_trips_given_way * path->round_trip.value();
 }
 
 void Handshake::settle_inquiries() {

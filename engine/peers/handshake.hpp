@@ -26,6 +26,8 @@ public:
     void fail_inquiries(Errc reason);
     void hand_on_strays();
     void forget();
+    /// Pushes nothing for as long as the peer's own handshake should take.
+    void give_way();
 
     /// How often every path is to be probed, if it is waiting for anything.
     [[nodiscard]] std::optional<Duration> interval() const;

@@ -15,24 +15,27 @@ bool is_marked(const Core& core, const ry_header& header) {
     return core.config.extensions && field::InterfaceCookie::get(header) == wire::mark;
 }
 
-/// Contests each association that cannot be true if this push is. Says whether an open one is among them.
-bool contest_rivals(PeerTable& peers, Pid pid, const wire::PingBuffer& buffer, const wire::Trailer& trailer) {
-    bool has_open_rival = false;
-    const auto contest = [&](Peer& rival) {
-        has_open_rival = has_open_rival || rival.is_extended();
+/// Contests each association that cannot be true if this push is. Says whether the pusher must wait for one.
+/// A NID that an association has never used may be out of our reach, where no challenge could settle it.
+bool contest_rivals(PeerTable& peers, const PeerId& via, const wire::PingBuffer& buffer,
+                    const wire::Trailer& trailer) {
+    bool must_wait = false;
+    const auto contest = [&](Peer& rival, bool is_in_the_way) {
+        must_wait = must_wait || (rival.is_extended() && is_in_the_way);
         rival.contest();
     };
     Peer* const known = peers.find(trailer.mine);
     if (known != nullptr && known->terms().tag != wire::Tag::none && known->terms().tag != trailer.tag)
-        contest(*known);
+        contest(*known, true);
     for (const auto& entry : buffer.entries) {
-        Peer* const holder = peers.find(entry.nid, pid);
+        Peer* const holder = peers.find(entry.nid, via.pid);
         if (holder != nullptr && holder->association.exists() && holder->terms().mine != trailer.mine &&
             holder->lists(entry.nid)) {
-            contest(*holder);
+            contest(*holder, entry.nid == via.nid ||
+                                 (holder->was_heard_at(entry.nid) && holder->takes_requests_at(entry.nid)));
         }
     }
-    return has_open_rival;
+    return must_wait;
 }
 
 }  // namespace
@@ -99,7 +102,7 @@ Welcome Handshake::welcome(Path& path, const wire::PingBuffer& buffer, const wir
     if (trailer.yours != core.self.incarnation() || trailer.tag == wire::Tag::none)
         return Welcome::start_again;
     if (!trailer.shares_a_version()) return Welcome::no_common_version;
-    if (contest_rivals(peers, peer_.pid, buffer, trailer)) {
+    if (contest_rivals(peers, {via, peer_.pid}, buffer, trailer)) {
         // The monitor probes only paths of our choice, and a node that only dials may have opened none of
         // them.
         if (peer_.challenge.is_active() && path.role == Role::answers_only) probe(path);

@@ -63,6 +63,11 @@ bool Peer::lists(const Nid& nid) const {
     return known != nullptr && (known->is_listed || is_self);
 }
 
+bool Peer::was_heard_at(const Nid& nid) const {
+    const PeerNid* known = find_nid(nid);
+    return known != nullptr && known->was_heard;
+}
+
 bool Peer::takes_requests_at(const Nid& nid) const {
     const PeerNid* known = find_nid(nid);
     if (known == nullptr) return false;
@@ -81,6 +86,8 @@ Duration Peer::hold_time() const {
     return association.exists() ? std::clamp<Duration>(terms().hold_time, 1s, Limits{}.hold_time)
                                 : core.limits.hold_time;
 }
+
+Duration Peer::idleness() const { return core.now - std::max(last_heard, last_used); }
 
 std::uint32_t Peer::link_flags() const {
     std::uint32_t flags = 0;
@@ -115,11 +122,11 @@ void Peer::open_association() {
 }
 
 void Peer::contest() {
-    if (is_extended()) {
-        challenge.begin();
-    } else {
-        end_association(Errc::peer_restarted);
-    }
+    if (is_extended()) return challenge.begin();
+    // Each end now draws a new tag. If their pushes went on crossing, each would undo the other's for good.
+    const bool gives_way = core.self.incarnation() < terms().mine;
+    end_association(Errc::peer_restarted);
+    if (gives_way) handshake.give_way();
 }
 
 void Peer::has_ended(Errc reason) {
@@ -129,8 +136,9 @@ void Peer::has_ended(Errc reason) {
 
 void Peer::end(Errc reason, bool may_move_on) {
     unfold();
-    const bool was_open = is_extended();
-    if (was_open && reason != Errc::shut_down) {
+    // A peer soon forgets a handshake that nothing has followed. That is no end of the peer.
+    const bool was_in_use = association.is_confirmed;
+    if (was_in_use && reason != Errc::shut_down) {
         core.log.write(
             reason == Errc::peer_gone ? LogLevel::debug : LogLevel::warning,
             fmt::format("peer {} has ended: {}", id().to_string(core.net_types), describe(reason)));
@@ -146,7 +154,7 @@ void Peer::end(Errc reason, bool may_move_on) {
     if (reason != Errc::peer_restarted) monitor.lose_touch();
     if (gateway != nullptr) gateway->forget(reason == Errc::peer_restarted);
     target.end_all(reason);
-    if (was_open || !may_move_on) initiator.end_all(reason, may_move_on);
+    if (was_in_use || !may_move_on) initiator.end_all(reason, may_move_on);
     reporter.reset();
     for (const auto& path : paths) {
         monitor.set_aside(*path);
@@ -158,7 +166,7 @@ void Peer::end(Errc reason, bool may_move_on) {
         if (Peer* claimant = core.peers.find(known.claimant)) claimant->handshake.refresh();
     }
     expiry_.set_by(core.now + short_memory);
-    if (was_open && reason != Errc::shut_down) {
+    if (was_in_use && reason != Errc::shut_down) {
         core.outbox.push_back(
             {nullptr,
              {.kind = EventKind::peer_ended, .outcome = Outcome::unknown, .error = reason, .peer = ended}});
@@ -167,13 +175,14 @@ void Peer::end(Errc reason, bool may_move_on) {
 
 void Peer::interface_changed(const Interface& interface, bool nids_changed) {
     monitor.interface_changed(interface);
-    if (nids_changed) paths.rebuild();
+    // One that is leaving is none of the node's NIDs, but still answers under its own.
+    if (nids_changed || interface.is_leaving()) paths.rebuild();
     if (is_self || !is_established()) return;
     // A router's idle clients want to know that its far side is down. Of a crowd, only kernels are told:
     // the others prove the whole way before they use it.
-    const bool tells_idle = is_plain || core.limits.crowding(core.peers.count()) == 1;
-    const bool is_recent = (core.router.is_forwarding() && tells_idle) ||
-                           core.now - std::max(last_heard, last_used) < recent || initiator.has_work();
+    const bool tells_idle = is_plain || core.crowding() == 1;
+    const bool is_recent =
+        (core.router.is_forwarding() && tells_idle) || idleness() < recent || initiator.has_work();
     if (takes_pushes() && (nids_changed || (is_plain && is_recent))) handshake.announce();
     if (is_extended() && is_recent && !nids_changed) notices.announce();
 }
@@ -197,12 +206,15 @@ void Peer::serve() {
 
 void Peer::expire() {
     const TimePoint now = core.now;
-    const TimePoint idle_since = std::max(last_heard, last_used);
+    // A successor may be waiting under a name that the peer has left, which work would never try.
+    if (is_extended() && now - last_heard >= core.limits.hold_time && initiator.operation_count() > 0 &&
+        std::ranges::any_of(nids, [](const PeerNid& known) { return known.is_named && !known.is_listed; })) {
+        end_association(Errc::peer_gone);
+    }
     const bool was_last_call = std::exchange(is_last_call_, false);
-    // A new record would have new credits, while a link still holds the old one's.
     const bool has_relays =
         std::ranges::any_of(paths, [](const auto& path) { return path->outbox.relays > 0; });
-    if (initiator.operation_count() > 0 || has_relays || now - idle_since < short_memory ||
+    if (initiator.operation_count() > 0 || has_relays || idleness() < short_memory ||
         (handshake.is_urgent() && !was_last_call)) {
         expiry_.set(now + short_memory);
         return;
@@ -230,7 +242,7 @@ void Peer::fold_if_idle() {
         core.config.dial_only)
         return;
     const bool is_idle =
-        !initiator.has_work() && target.slots().empty() && !reporter.owes_floor() && !monitor.wants_paths();
+        !initiator.has_work() && target.holds_nothing() && !reporter.owes_floor() && !monitor.wants_paths();
     if (!is_idle || !paths.fold()) expiry_.set_by(core.now + short_memory);
 }
 

@@ -26,11 +26,10 @@ struct PeerNid {
     bool is_configured = false;
     bool is_named = false;      ///< The user has addressed it, or discovery went by it.
     bool is_listed = false;     ///< The peer says that it has it.
+    bool was_heard = false;     ///< By any path, even one that is gone.
     std::uint8_t position = 0;  ///< In the peer's ping buffer.
     /// Another peer that lists it, or as which it has answered. That one gets it once this one has ended.
     Incarnation claimant = Incarnation::any;
-    /// They go with the NID to another record, since a driver may still hold some.
-    std::shared_ptr<Credits> credits{};
 };
 
 /// The state between two incarnations. Until it is open, it sends nothing stamped.
@@ -38,6 +37,8 @@ struct Association {
     wire::Trailer terms;  ///< The peer's: `mine` is its incarnation, and `tag` its tag once that is known.
     wire::Tag my_tag = wire::Tag::none;
     bool is_open = false;
+    /// The peer has sent something stamped, so its side is open too. No request leaves before that.
+    bool is_confirmed = false;
     TimePoint made_at{};
     TimePoint opened_at{};
 
@@ -58,6 +59,7 @@ public:
     [[nodiscard]] PeerNid* find_nid(const Nid& nid);
     [[nodiscard]] const PeerNid* find_nid(const Nid& nid) const;
     [[nodiscard]] bool lists(const Nid& nid) const;
+    [[nodiscard]] bool was_heard_at(const Nid& nid) const;
     [[nodiscard]] bool takes_requests_at(const Nid& nid) const;
 
     [[nodiscard]] bool is_discovered() const { return is_plain || association.exists(); }
@@ -72,6 +74,8 @@ public:
     [[nodiscard]] const wire::Trailer& terms() const { return association.terms; }
     /// How long the peer remembers us in silence.
     [[nodiscard]] Duration hold_time() const;
+    /// Since it was last heard or given work.
+    [[nodiscard]] Duration idleness() const;
     [[nodiscard]] std::uint32_t link_flags() const;
 
     void associate(const wire::Trailer& trailer);

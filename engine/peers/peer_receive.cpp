@@ -27,6 +27,7 @@ ry_verdict Peer::receive_stamped(Path& path, const ry_arrival& arrival, wire::Ki
     }
     if (terms().tag == wire::Tag::none) return core.drop();
     open_association();
+    association.is_confirmed = true;
 
     const wire::Seq ack = wire::expand(stamp.ack, initiator.next());
     if (ack > initiator.next()) return core.drop();

@@ -186,7 +186,7 @@ PeerNid* PeerTable::give(Peer& peer, const Nid& nid, std::vector<Peer*>& losers)
         given = {.nid = nid,
                  .is_configured = held.is_configured,
                  .is_named = held.is_named,
-                 .credits = held.credits};
+                 .was_heard = held.was_heard};
         unbind(*holder, nid);
         if (std::ranges::find(losers, holder) == losers.end()) losers.push_back(holder);
     }

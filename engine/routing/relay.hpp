@@ -1,6 +1,7 @@
 // One message in a router: read whole into a buffer, then sent on.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -13,22 +14,8 @@ struct Route;
 class Relay;
 struct Outgoing;
 
-/// What one sending NID, or one destination, has in the router.
-struct Account {
-    std::array<std::uint32_t, 3> buffers{};  ///< Of each pool.
-    std::uint32_t credits = 0;               ///< Those of the buffers that do not hold control.
-    Bytes bytes;
-
-    // Of a destination.
-    List<Relay, Outgoing> outgoing;  ///< Those that are whole, oldest first.
-    Duration pace{};                 ///< How long the last large one seemed stuck, and then left after all.
-
-    // Of a sender.
-    TimePoint strangers_since = long_ago;
-    std::uint32_t strangers = 0;  ///< Destinations that the router had never heard of.
-
-    [[nodiscard]] bool is_empty() const { return buffers == decltype(buffers){}; }
-};
+struct Line;
+struct InLine;
 
 /// What a router can tell of a message from its header.
 struct Cargo {
@@ -38,6 +25,42 @@ struct Cargo {
     std::uint8_t pool = 0;
     bool is_repeatable = false;  ///< Its ends are Railyard nodes, which send it again if it is lost.
     bool is_control = false;     ///< It takes no credit, and passes bulk data.
+};
+
+/// A message that has no buffer yet. It stays in the driver, and so pushes back on its sender.
+struct Waiting : Link<>, Link<InLine> {
+    Interface& interface;
+    ry_arrival arrival;
+    Cargo cargo;
+    TimePoint since;
+    Line& line;
+};
+
+/// The messages that wait for one pool's buffers and one destination, oldest first. Its Link<Queued> is its
+/// place among that pool's lines.
+struct Line : Link<> {
+    List<Waiting, InLine> waiting;
+};
+
+/// What one sending NID, or one destination, has in the router.
+struct Account {
+    std::array<std::uint32_t, 3> buffers{};  ///< Of each pool.
+    std::uint32_t credits = 0;               ///< Those of the buffers that do not hold control.
+    Bytes bytes;
+
+    // Of a destination.
+    List<Relay, Outgoing> outgoing;  ///< Those that are whole, oldest first.
+    std::array<Line, 3> lines;       ///< For each pool.
+    Duration pace{};                 ///< How long the last large one seemed stuck, and then left after all.
+
+    // Of a sender.
+    TimePoint strangers_since = long_ago;
+    std::uint32_t strangers = 0;  ///< Destinations that the router had never heard of.
+
+    [[nodiscard]] bool is_empty() const {
+        return buffers == decltype(buffers){} &&
+               std::ranges::all_of(lines, [](const Line& line) { return line.waiting.empty(); });
+    }
 };
 
 /// Its Link<Queued> is its place among all the router's relays.

@@ -18,8 +18,6 @@ constexpr Duration drained_after = 20ms;
 /// rest, this much of them is read beyond the sender's credits, unless the user has set those.
 constexpr Bytes destination_backlog = 16_MiB;
 constexpr std::size_t most_waiting = 65536;
-/// Up to here, empty accounts are kept for the next message.
-constexpr std::size_t most_idle_accounts = 4096;
 constexpr Duration drop_warning_interval = 10s;
 /// Each costs a record in the table of peers, and some seconds of dialling.
 constexpr std::uint32_t most_strangers_a_second = 256;
@@ -95,7 +93,7 @@ ry_verdict Router::receive(Interface& interface, const ry_arrival& arrival) {
     if (!is_entitled(arrival, cargo))
         return is_hopeless(arrival, cargo) ? drop(header, takes_nothing) : hold(interface, arrival, cargo);
     // Buffers that have come free in this turn are for those that have waited.
-    if (!pools_[cargo.pool].has_one_ready() || (has_room_to_give_ && waiting_for_[cargo.pool] > 0)) {
+    if (!pools_[cargo.pool].has_one_ready() || (has_room_to_give_ && !lines_[cargo.pool].empty())) {
         has_room_to_give_ = true;
         return hold(interface, arrival, cargo);
     }
@@ -131,7 +129,7 @@ bool Router::is_entitled(const ry_arrival& arrival, Cargo cargo) const {
     if (free == 0) return false;
     const auto destination = destinations_.find(arrival.header.dest);
     const bool is_known = destination != destinations_.end();
-    if (is_known && destination->second.buffers[cargo.pool] >= free) return false;
+    if (is_known && !has_share_left(destination->second, cargo.pool)) return false;
     const auto sender = senders_.find(arrival.from);
     if (sender == senders_.end()) return true;
     if (sender->second.buffers[cargo.pool] >= 3 * free) return false;
@@ -139,6 +137,10 @@ bool Router::is_entitled(const ry_arrival& arrival, Cargo cargo) const {
     const Terms& terms = terms_of(wire::from_abi(arrival.from.nid).net());
     if (cargo.is_control || sender->second.credits < terms.credits) return true;
     return !terms.is_strict && (!is_known || destination->second.bytes < destination_backlog);
+}
+
+bool Router::has_share_left(const Account& destination, std::size_t pool) const {
+    return destination.buffers[pool] < pools_[pool].free();
 }
 
 ry_verdict Router::admit(Path& last_hop, const ry_arrival& arrival, Cargo cargo) {
@@ -181,19 +183,38 @@ void Router::finish(Relay& relay, const char* failure) {
 ry_verdict Router::hold(Interface& interface, const ry_arrival& arrival, Cargo cargo) {
     if (waiting_pool_.in_use() == most_waiting)
         return drop(arrival.header, "too many messages wait for buffers");
-    Waiting& waiting = waiting_pool_.make(Waiting{{}, interface, arrival, cargo, core_.now});
+    Line& line = destinations_[arrival.header.dest].lines[cargo.pool];
+    Waiting& waiting = waiting_pool_.make(Waiting{{}, {}, interface, arrival, cargo, core_.now, line});
     waiting.arrival.payload = nullptr;
     waiting_.push_back(waiting);
-    ++waiting_for_[cargo.pool];
+    line.waiting.push_back(waiting);
+    if (!is_listed(line)) lines_[cargo.pool].push_back(line);
     patrol_timer_.set_by(core_.now + quick_patrol);
     return RY_WANTED;
 }
 
+/// Destinations take turns. Those whose turn does not come keep their places.
 void Router::admit_waiting() {
     has_room_to_give_ = false;
-    visit_each(waiting_, [&](Waiting& waiting) {
-        if (!is_entitled(waiting.arrival, waiting.cargo)) return;
-        BufferPool& pool = pools_[waiting.cargo.pool];
+    for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
+        List<Line> served;
+        while (!lines_[pool].empty() && pools_[pool].free() > 0) {
+            Line& line = lines_[pool].front();
+            move_to(served, line);
+            serve(line);
+        }
+        lines_[pool].splice(lines_[pool].end(), served);
+    }
+}
+
+void Router::serve(Line& line) {
+    const std::size_t index = line.waiting.front().cargo.pool;
+    const Account& destination = destinations_.at(line.waiting.front().arrival.header.dest);
+    BufferPool& pool = pools_[index];
+    for (auto next = line.waiting.begin();
+         next != line.waiting.end() && has_share_left(destination, index);) {
+        Waiting& waiting = *next++;
+        if (!is_entitled(waiting.arrival, waiting.cargo)) continue;
         if (const auto grown = pool.has_one_ready() ? Result<void>{} : pool.grow(); !grown)
             core_.log.write(LogLevel::warning, "cannot prepare router buffers: " + grown.error().to_string());
         if (!pool.has_one_ready()) return;
@@ -201,13 +222,14 @@ void Router::admit_waiting() {
         const ry_verdict verdict = last_hop != nullptr ? admit(*last_hop, waiting.arrival, waiting.cargo)
                                                        : drop(waiting.arrival.header, not_believed);
         release(waiting, verdict == RY_CONSUMED);
-    });
+    }
 }
 
 void Router::release(Waiting& waiting, bool is_skipped) {
     if (is_skipped) waiting.interface.recv(waiting.arrival.token, nullptr);
-    --waiting_for_[waiting.cargo.pool];
+    Line& line = waiting.line;
     waiting_pool_.destroy(waiting);
+    if (line.waiting.empty()) leave(line);
 }
 
 ry_verdict Router::drop(const ry_header& header, const char* cause) {

@@ -48,6 +48,8 @@ private:
     /// While messages wait, and while there is anything else to look after.
     static constexpr Duration quick_patrol = 25ms;
     static constexpr Duration slow_patrol = 1s;
+    /// Up to here, empty accounts are kept for the next message.
+    static constexpr std::size_t most_idle_accounts = 4096;
     static constexpr const char* takes_nothing = "there is no room, and that destination takes nothing";
 
     using Accounts = std::unordered_map<ry_process, Account, wire::ProcessHash, wire::ProcessEqual>;
@@ -59,18 +61,12 @@ private:
         Duration timeout = 180s;
     };
 
-    /// It stays in the driver, and so pushes back on its sender.
-    struct Waiting : Link<> {
-        Interface& interface;
-        ry_arrival arrival;
-        Cargo cargo;
-        TimePoint since;
-    };
-
     [[nodiscard]] const Terms& terms_of(Net net) const;
     /// Why it cannot be forwarded at all, if so.
     [[nodiscard]] const char* objection_to(const ry_arrival& arrival);
     [[nodiscard]] bool is_entitled(const ry_arrival& arrival, Cargo cargo) const;
+    [[nodiscard]] bool has_share_left(const Account& destination, std::size_t pool) const;
+    void serve(Line& line);
     ry_verdict admit(Path& last_hop, const ry_arrival& arrival, Cargo cargo);
     ry_verdict hold(Interface& interface, const ry_arrival& arrival, Cargo cargo);
     ry_verdict drop(const ry_header& header, const char* cause);
@@ -99,7 +95,7 @@ private:
     List<Relay> relays_;
     Pool<Waiting> waiting_pool_;
     List<Waiting> waiting_;
-    std::array<std::uint32_t, 3> waiting_for_{};  ///< For each pool.
+    std::array<List<Line>, 3> lines_;  ///< For each pool.
     Timer patrol_timer_;
 
     std::uint64_t forwarded_ = 0;

@@ -74,6 +74,8 @@ void Router::patrol() {
     });
     give_up_the_stuck(is_anybody_held_up);
     has_room_to_give_ = !waiting_.empty();
+    if (destinations_.size() > most_idle_accounts)  // Those that messages only waited for.
+        std::erase_if(destinations_, [](const auto& each) { return each.second.is_empty(); });
 
     if (now - last_tidied_ >= idle_buffer_time) {
         last_tidied_ = now;

@@ -166,6 +166,35 @@ TEST(ManagedPeers, OneThatIsNoLongerConfiguredIsForgotten) {
     EXPECT_TRUE(a.status().peers.empty());
 }
 
+TEST(ManagedPeers, OneThatIsForgottenWhileItsCreditIsOutGetsNoSecondOne) {
+    Scenario sim{{.rails = {{}}}};
+    Host& kernel = sim.add_host({.config = {.extensions = false, .discovery = false}});
+    Host& b = sim.add_host({.driver = {.peer_credits = 1, .completion_time = 50ms}});
+    Config with_peer = b.config();
+    with_peer.peers.push_back({.nids = {kernel.id().nid.to_string()}});
+    ASSERT_TRUE(b.reconfigure(with_peer));
+    sim.await(Scenario::fetch(kernel, b));
+
+    ASSERT_TRUE(b.reconfigure(b.config()));
+
+    EXPECT_TRUE(sim.await(Scenario::fetch(kernel, b)).ok());  // The driver counts the credits.
+}
+
+TEST(ManagedPeers, ALeavingRailAnswersFromItsNewAddress) {
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    Config without_rail1 = b.config();
+    without_rail1.nets[0].interfaces.pop_back();
+    ASSERT_TRUE(b.reconfigure(without_rail1));
+
+    b.port(1).renumber(102);
+    sim.run_for(1ms);
+
+    EXPECT_TRUE(a.node().ping(b.id(1), 100ms));  // The driver checks each message's source.
+}
+
 TEST(ManagedPeers, AKernelPeerLosesNothingWhenARailIsRemoved) {
     Scenario sim{{.rails = {{200_mbit}, {200_mbit}}}};
     Host& a = sim.add_host();

@@ -258,6 +258,22 @@ TEST_F(Running, BusyIsNotBroken) {
     EXPECT_EQ(a.counters().copies_sent, 0U);
 }
 
+TEST(Health, ALostRequestDoesNotWaitOnARateThatLossHasLowered) {
+    Scenario sim{{.rails = {{}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.await(Scenario::send(a, b, 1_B));
+    b.drop(Kind::progress);
+    a.drop(Kind::get);
+    Scenario::send(a, b, 1_B);
+    sim.run_for(5us);
+
+    const Operation& get = Scenario::fetch(a, b, 1_MiB);
+
+    EXPECT_TRUE(sim.await(get).ok());
+    EXPECT_LT(in_ms(get.duration()), 5000);
+}
+
 TEST(Health, IdlePathsGetNoProbes) {
     Scenario sim;
     Host& a = sim.add_host();

@@ -1,4 +1,4 @@
-// Who is who: discovery, restarts, and peers without the extensions.
+// Who is who: discovery, and peers without the extensions.
 #include <algorithm>
 
 #include "tests/engine/scenario.hpp"
@@ -69,6 +69,61 @@ TEST(Discovery, CrossedPushesMakeOneAssociation) {
     EXPECT_EQ(back.ending(), "done");
     EXPECT_EQ(known_nids(a), b.home_address().nids);
     EXPECT_TRUE(a.life().peer_ends.empty() && b.life().peer_ends.empty());
+}
+
+TEST(Discovery, HandshakesThatKeepCrossingStillEnd) {
+    Scenario sim{{.rails = {{.delay = 20ms}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    Trap& stale_from_a = a.repeat(Kind::push);
+    Trap& stale_from_b = b.repeat(Kind::push);
+    Trap& welcomes_from_a = a.drop(Kind::welcome, Trap::all);
+    Trap& welcomes_from_b = b.drop(Kind::welcome, Trap::all);
+    a.put(b, {.timeout = 300ms});
+    b.put(a, {.timeout = 300ms});
+    sim.run_for(12s);  // Both have forgotten their tags.
+    const Operation& there = Scenario::send(a, b);
+    const Operation& back = Scenario::send(b, a);
+    sim.run_for(300ms);
+
+    for (Trap* trap : {&stale_from_a, &stale_from_b, &welcomes_from_a, &welcomes_from_b}) trap->release();
+
+    EXPECT_LT(in_ms(sim.await(there).ok() ? there.duration() : 1h), 1000);
+    EXPECT_TRUE(sim.await(back).ok());
+}
+
+TEST(Discovery, AHandshakeThatThePeerHasForgottenIsNoEndOfThePeer) {
+    Scenario sim;
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    Trap& probes = a.drop(Kind::probe, Trap::all);
+    a.put(b, {.timeout = 20ms});
+    sim.run_for(12s);
+    probes.release();
+
+    EXPECT_TRUE(sim.await(Scenario::send(a, b)).ok());
+    EXPECT_GT(b.statistics().sent(Kind::reset), 0U);
+    EXPECT_TRUE(a.life().peer_ends.empty());
+}
+
+TEST(Discovery, ACreditThatComesBackByAFormerAddressIsUsed) {
+    Scenario sim{{.rails = {{}}}};
+    Host& a =
+        sim.add_host({.driver = {.extended_peer_credits = 1, .fence_time = 5ms, .completion_time = 5ms}});
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    for (const unsigned number : {101U, 1U, 101U, 1U}) {
+        Scenario::send(a, b).then = [&] { Scenario::send(a, b); };
+        const Operation& last = Scenario::send(a, b);
+        const Operation& doomed = a.put(b, {.timeout = 6100us});
+        sim.run_for(200us);
+
+        a.port(0).renumber(number);
+
+        EXPECT_LT(in_ms(sim.await(last).ok() ? last.duration() : 1h), 100);
+        sim.await(doomed);
+        sim.settle();
+    }
 }
 
 TEST(Discovery, TwoNidsThatTurnOutToBeOnePeerAreMerged) {
@@ -194,96 +249,6 @@ TEST(Discovery, AClaimToAnotherLivePeersNidTakesNoTrafficOver) {
     EXPECT_TRUE(a.life().peer_ends.empty());
 }
 
-TEST(Restart, APeerThatRefusesForASecondHasEnded) {
-    Scenario sim;
-    Host& a = sim.add_host();
-    Host& b = sim.add_host();
-    const Operation& put = Scenario::send(a, b, 8_MiB);
-    sim.run_until_half_received(a, b);
-
-    b.kill();
-    sim.run_for(900ms);
-    EXPECT_EQ(put.ending(), "pending");
-    sim.run_for(600ms);
-
-    EXPECT_EQ(put.ending(), unknown(Errc::peer_refused));
-    EXPECT_EQ(a.life().peer_ends.size(), 1U);
-}
-
-TEST(Restart, ANidThatALateInterfaceWillReachHasNotRefused) {
-    Scenario sim;
-    Host& a = sim.add_host({.config = {.wait_for_interfaces = true}, .is_started = false});
-    Host& b = sim.add_host({.config = {.multi_rail = false}});  // Nothing listens on its second NID.
-    a.port(0).set_present(false);
-    a.start();
-    a.node().add_peer(b.home_address()).value();
-    const Operation& put = Scenario::send(a, b);
-    sim.run_for(3s);
-    a.port(0).set_present(true);
-    sim.await(put);
-
-    EXPECT_EQ(put.ending(), "done");
-}
-
-TEST(Restart, APeerThatStartsAMomentLateIsWaitedFor) {
-    Scenario sim;
-    Host& a = sim.add_host();
-    Host& b = sim.add_host({.is_started = false});
-    const Operation& put = a.put(b);
-    sim.run_for(500ms);
-
-    b.start();
-    b.post();
-
-    EXPECT_TRUE(sim.await(put).ok());
-}
-
-TEST(Restart, AnAnswerNeverReachesARestartedSuccessor) {
-    Scenario sim;
-    Host& client = sim.add_host();
-    Host& server = sim.add_host();
-    const Operation& request = Scenario::send(client, server);
-    sim.settle();
-    const PeerId asker = request.target_events.at(0).peer;
-
-    client.kill();
-    client.start();
-    const Posted& successors = client.post({.size = 64_KiB, .uses = Post::unlimited});
-    const Operation& before_it_knows = server.put(client, {.peer = asker});
-    sim.settle();
-    const Operation& after_it_knows = server.put(client, {.peer = asker});
-    const Operation& to_whoever_runs = server.put(client);
-    sim.settle();
-
-    EXPECT_EQ(before_it_knows.final_event.error, Errc::peer_restarted);
-    EXPECT_EQ(after_it_knows.final_event.outcome, Outcome::not_carried_out);
-    EXPECT_EQ(to_whoever_runs.ending(), "done");
-    EXPECT_EQ(successors.events.size(), 1U);
-}
-
-TEST(Restart, ASuccessorThatIsFoundByANewNidInheritsTheOldOnes) {
-    Scenario sim;
-    Host& a = sim.add_host();
-    Host& b = sim.add_host();
-    sim.acquaint(a, b);
-    sim.rail(0).blackhole(Hole::loses);
-    b.port(1).blackhole(Hole::loses);
-    b.kill();
-    b.port(1).renumber(102);
-    b.start();
-    b.post();
-    sim.rail(1).repair();
-    EXPECT_TRUE(sim.await(a.put(b, {.peer = b.id(1)})).ok());
-
-    sim.rail(0).repair();
-    b.post();
-    a.put(b, {.timeout = 5s, .peer = b.id(0)});
-    sim.settle();
-
-    EXPECT_TRUE(sim.await(Scenario::send(a, b)).ok());
-    EXPECT_EQ(a.path(b, 0).state, PathState::up);
-}
-
 TEST(Discovery, WhatIsQueuedForAnAddressThatIsGoneIsNotSentFromTheNewOne) {
     Scenario sim;
     Host& a = sim.add_host();
@@ -295,103 +260,6 @@ TEST(Discovery, WhatIsQueuedForAnAddressThatIsGoneIsNotSentFromTheNewOne) {
     b.port(1).renumber(102);
 
     EXPECT_TRUE(sim.await(get).ok());  // The driver checks each message's source.
-}
-
-TEST(Restart, ADialOnlySuccessorIsWelcomeByAPathThatThePeerWouldNotChoose) {
-    Scenario sim;
-    Host& client = sim.add_host({.config = {.discovery = false, .dial_only = true}});
-    Host& server = sim.add_host();
-    server.post({.size = 8_KiB, .uses = 2});
-    sim.await(client.put(server, {.peer = server.id(1)}));
-
-    client.kill();
-    client.start();
-
-    EXPECT_TRUE(sim.await(client.put(server, {.peer = server.id(0)})).ok());
-}
-
-TEST(Restart, ADialOnlySuccessorIsWelcomeByAConfiguredNidThatItsPredecessorLacked) {
-    Scenario sim;
-    Host& client =
-        sim.add_host({.config = {.discovery = false, .dial_only = true, .wait_for_interfaces = true},
-                      .is_started = false});
-    Host& server = sim.add_host();
-    server.node().add_peer(client.home_address()).value();
-    server.post({.size = 8_KiB, .uses = 2});
-    client.port(0).set_present(false);
-    client.start();
-    sim.await(client.put(server, {.peer = server.id(1)}));
-
-    client.kill();
-    client.port(0).set_present(true);
-    client.start();
-
-    EXPECT_TRUE(sim.await(client.put(server, {.peer = server.id(0)})).ok());
-}
-
-TEST(Restart, APeerThatIsForgottenIsDialledNoMore) {
-    Scenario sim{{.rails = {{}}}};
-    Host& a = sim.add_host({.driver = {.room = 2}, .limits = {.hold_time = 20s}});
-    Host& b = sim.add_host();
-    sim.acquaint(a, b);
-    sim.rail(0).blackhole();
-    a.port(0).break_links();
-    sim.run_for(30s);
-    ASSERT_TRUE(a.status().peers.empty());
-    const std::uint64_t dials = a.statistics().dials;
-
-    sim.run_for(60s);
-
-    EXPECT_EQ(a.statistics().dials, dials);
-}
-
-TEST(Restart, AStaleRequestIsNotCarriedOutByTheSuccessor) {
-    Scenario sim;
-    Host& a = sim.add_host();
-    Host& b = sim.add_host();
-    sim.acquaint(a, b);
-    Trap& stale = a.hold(Kind::put);
-    a.put(b);
-    sim.run_for(1ms);
-    b.kill();
-    b.start();
-    const Posted& successors = b.post();
-    sim.acquaint(a, b);
-
-    stale.release();
-    sim.run_for(10ms);
-
-    EXPECT_TRUE(successors.events.empty());
-    EXPECT_EQ(a.life().peer_ends.size(), 1U);
-}
-
-TEST(Restart, MereSilenceEndsNothingWithinTheHoldTime) {
-    Scenario sim;
-    Host& a = sim.add_host();
-    Host& b = sim.add_host();
-    sim.acquaint(a, b);
-    sim.rail(0).blackhole(Hole::loses);
-    sim.rail(1).blackhole(Hole::loses);
-    b.post();
-    const Operation& put = a.put(b, {.timeout = 179s});
-
-    sim.run_for(170s);
-    sim.rail(0).repair();
-
-    EXPECT_TRUE(sim.await(put).ok());
-    EXPECT_TRUE(a.life().peer_ends.empty() && b.life().peer_ends.empty());
-}
-
-TEST(Restart, PeersThatWereIdleForLongerThanTheHoldTimeGoOn) {
-    Scenario sim;
-    Host& a = sim.add_host();
-    Host& b = sim.add_host({.limits = {.hold_time = 20s}});
-    sim.acquaint(a, b);
-
-    for (const Duration idle : {15s, 30s, 200s, 500s}) {
-        sim.run_for(idle);
-        EXPECT_TRUE(sim.await(Scenario::send(a, b)).ok()) << in_ms(idle);
-    }
 }
 
 /// Whether the initiator, and the target, have the extensions.

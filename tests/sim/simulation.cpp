@@ -13,6 +13,8 @@ constexpr Duration longest_operation = 600s;
 constexpr Duration winding_down = 12s;
 /// A peer that has vanished is asked now and then, until the hold time is over.
 constexpr Duration time_to_forget = engine::Limits{}.hold_time + 3 * winding_down;
+/// What was sent to that peer until then may stay in a router for `peer_timeout`.
+constexpr Duration time_to_empty = time_to_forget + 180s;
 
 }  // namespace
 
@@ -128,26 +130,27 @@ bool Simulation::stays_quiet() {
 }
 
 void Simulation::expect_empty_handed(const Host& host) {
-    const auto require = [&](bool condition, std::string_view what) {
-        if (!condition) world_.violation("{} has no work, but still has {}", host.name(), what);
-    };
-    if (host.is_router() && has_keep_alives()) {
-        require(host.status().router.large.in_use == 0, "messages to forward");
-        return;
-    }
-    // A keep-alive may be on its way, even to a peer that has vanished.
-    require(world_.run(now() + time_to_forget, [&] { return host.driver().holdings() == 0; }),
-            "messages or regions in its driver");
+    // A keep-alive or a CLOSE may be on its way, even to a peer that has vanished.
+    const char* held = nullptr;
+    world_.run(now() + time_to_empty, [&] { return (held = what_is_held(host)) == nullptr; });
+    if (held != nullptr) world_.violation("{} has no work, but still has {}", host.name(), held);
+}
+
+const char* Simulation::what_is_held(const Host& host) {
+    if (host.is_router() && has_keep_alives())
+        return host.status().router.large.in_use > 0 ? "messages to forward" : nullptr;
+    if (host.driver().holdings() > 0) return "messages or regions in its driver";
     const NodeStatus status = host.status();
-    for (const InterfaceStatus& interface : status.interfaces)
-        require(interface.credits_in_use == 0, "credits in use");
     const RouterStatus& router = status.router;
-    require(router.tiny.in_use + router.small.in_use + router.large.in_use + router.waiting == 0,
-            "messages to forward");
+    if (router.tiny.in_use + router.small.in_use + router.large.in_use + router.waiting > 0)
+        return "messages to forward";
+    if (std::ranges::any_of(status.interfaces, &InterfaceStatus::credits_in_use)) return "credits in use";
     for (const PeerStatus& peer : status.peers) {
-        require(peer.pending_operations == 0, "operations pending");
-        for (const PathStatus& path : peer.paths) require(path.outstanding.is_zero(), "bytes outstanding");
+        if (peer.pending_operations > 0) return "operations pending";
+        if (!std::ranges::all_of(peer.paths, &Bytes::is_zero, &PathStatus::outstanding))
+            return "bytes outstanding";
     }
+    return nullptr;
 }
 
 }  // namespace railyard::sim

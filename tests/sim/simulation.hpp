@@ -58,6 +58,7 @@ private:
     [[nodiscard]] bool has_keep_alives();
     [[nodiscard]] bool stays_quiet();
     void expect_empty_handed(const Host& host);
+    [[nodiscard]] const char* what_is_held(const Host& host);
 
     World world_;
     Network network_;

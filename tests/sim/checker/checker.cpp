@@ -25,12 +25,12 @@ bool names(const PeerId& peer, const Life& life) {
            (peer.incarnation == Incarnation::any || peer.incarnation == life.incarnation);
 }
 
-/// Whether each of the two uses any NID that the other tells it of.
+/// Whether each of the two uses any NID that the other tells it of. A node keeps no former name of its own.
 bool follow_each_other(const Host& one, const Host& other) {
     const auto follows = [](const Config& config) {
         return config.extensions && config.discovery && config.multi_rail;
     };
-    return follows(one.config()) && follows(other.config());
+    return &one != &other && follows(one.config()) && follows(other.config());
 }
 
 /// An operator may have removed the only NID, or net, by which the initiator knows the target.

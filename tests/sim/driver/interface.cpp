@@ -325,7 +325,8 @@ void Interface::port_changed() {
 }
 
 void Interface::refresh() {
-    info_.nid = port_.is_present() ? wire::to_abi(port_.nid()) : ry_nid{};
+    // A bond gives its own address until it has moved, even if the slave that it moves to has vanished.
+    info_.nid = port_.is_present() || spec().is_bonded ? wire::to_abi(port_.nid()) : ry_nid{};
     info_.state = port_.has_carrier() ? RY_NI_UP : RY_NI_DOWN;
     if (port_.holder() != slave_) info_.state = RY_NI_NO_ADDRESS;
     if (!port_.is_present()) info_.state = RY_NI_ABSENT;
