@@ -113,16 +113,13 @@ TEST(Discovery, ACreditThatComesBackByAFormerAddressIsUsed) {
     Host& b = sim.add_host();
     sim.acquaint(a, b);
     for (const unsigned number : {101U, 1U, 101U, 1U}) {
-        Scenario::send(a, b).then = [&] { Scenario::send(a, b); };
+        Scenario::send(a, b);
         const Operation& last = Scenario::send(a, b);
-        const Operation& doomed = a.put(b, {.timeout = 6100us});
         sim.run_for(200us);
 
         a.port(0).renumber(number);
 
         EXPECT_LT(in_ms(sim.await(last).ok() ? last.duration() : 1h), 100);
-        sim.await(doomed);
-        sim.settle();
     }
 }
 
