@@ -206,11 +206,7 @@ void Peer::serve() {
 
 void Peer::expire() {
     const TimePoint now = core.now;
-    // A successor may be waiting under a name that the peer has left, which work would never try.
-    if (is_extended() && now - last_heard >= core.limits.hold_time && initiator.operation_count() > 0 &&
-        std::ranges::any_of(nids, [](const PeerNid& known) { return known.is_named && !known.is_listed; })) {
-        end_association(Errc::peer_gone);
-    }
+    make_way_if_silent();
     const bool was_last_call = std::exchange(is_last_call_, false);
     const bool has_relays =
         std::ranges::any_of(paths, [](const auto& path) { return path->outbox.relays > 0; });
@@ -235,6 +231,20 @@ void Peer::expire() {
             return core.peers.remove(*this);
     }
     if (!is_last_call_) fold_if_idle();
+}
+
+/// Work alone waits out any silence. But the association may stand in another's way: that of a node which
+/// claims its NIDs or its incarnation, or of a successor under a name that the peer has left.
+void Peer::make_way_if_silent() {
+    const bool is_asked = is_extended() && (initiator.operation_count() > 0 || handshake.is_urgent());
+    if (!is_asked || last_heard >= unanswered_since_) unanswered_since_ = never;
+    if (!is_asked) return;
+    unanswered_since_ = std::min(unanswered_since_, core.now);
+    const auto is_left = [](const PeerNid& known) { return known.is_named && !known.is_listed; };
+    if (core.now - unanswered_since_ >= core.limits.hold_time &&
+        (handshake.is_urgent() || std::ranges::any_of(nids, is_left))) {
+        end_association(Errc::peer_gone);
+    }
 }
 
 void Peer::fold_if_idle() {

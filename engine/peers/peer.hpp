@@ -137,6 +137,7 @@ public:
 private:
     void end(Errc reason, bool may_move_on);
     void expire();
+    void make_way_if_silent();
     void fold_if_idle();
     void unfold_paths();
     void control(Path& path, const ry_header& header, wire::KindWord word, const wire::Stamp& stamp,
@@ -145,6 +146,7 @@ private:
     void send_reset(Path& path, wire::Tag tag);
 
     Timer expiry_;
+    TimePoint unanswered_since_ = never;
     bool is_last_call_ = false;
 };
 

@@ -37,7 +37,7 @@ struct Waiting : Link<>, Link<InLine> {
 };
 
 /// The messages that wait for one pool's buffers and one destination, oldest first. Its Link<Queued> is its
-/// place among that pool's lines.
+/// place among the router's lines.
 struct Line : Link<> {
     List<Waiting, InLine> waiting;
 };
@@ -80,6 +80,8 @@ public:
     /// Taking it from the driver could at worst close a link that may be closed.
     [[nodiscard]] bool is_safe_to_give_up();
 
+    /// Its path is blamed, or has failed to take it: one to a NID that its peer has left is never blamed.
+    [[nodiscard]] bool is_cut_off() { return attempts_ > 0 || path().is_blamed(); }
     [[nodiscard]] bool is_whole() const { return is_listed<Outgoing>(*this); }
     [[nodiscard]] const Path& path() { return copies().front().path; }
 

@@ -93,7 +93,7 @@ ry_verdict Router::receive(Interface& interface, const ry_arrival& arrival) {
     if (!is_entitled(arrival, cargo))
         return is_hopeless(arrival, cargo) ? drop(header, takes_nothing) : hold(interface, arrival, cargo);
     // Buffers that have come free in this turn are for those that have waited.
-    if (!pools_[cargo.pool].has_one_ready() || (has_room_to_give_ && !lines_[cargo.pool].empty())) {
+    if (!pools_[cargo.pool].has_one_ready() || (has_room_to_give_ && waiting_for_[cargo.pool] > 0)) {
         has_room_to_give_ = true;
         return hold(interface, arrival, cargo);
     }
@@ -188,23 +188,32 @@ ry_verdict Router::hold(Interface& interface, const ry_arrival& arrival, Cargo c
     waiting.arrival.payload = nullptr;
     waiting_.push_back(waiting);
     line.waiting.push_back(waiting);
-    if (!is_listed(line)) lines_[cargo.pool].push_back(line);
+    if (!is_listed(line)) lines_.push_back(line);
+    ++waiting_for_[cargo.pool];
     patrol_timer_.set_by(core_.now + quick_patrol);
     return RY_WANTED;
 }
 
-/// Destinations take turns. Those whose turn does not come keep their places.
+bool Router::has_a_wanted_buffer() const {
+    for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
+        if (waiting_for_[pool] > 0 && pools_[pool].free() > 0) return true;
+    }
+    return false;
+}
+
+/// Lines take turns, whatever their pools, since a sender's credits serve for all. Those that get nothing
+/// keep their places.
 void Router::admit_waiting() {
     has_room_to_give_ = false;
-    for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
-        List<Line> served;
-        while (!lines_[pool].empty() && pools_[pool].free() > 0) {
-            Line& line = lines_[pool].front();
-            move_to(served, line);
-            serve(line);
-        }
-        lines_[pool].splice(lines_[pool].end(), served);
+    List<Line> turn;
+    List<Line> passed_over;
+    turn.swap(lines_);
+    while (!turn.empty() && has_a_wanted_buffer()) {
+        move_to(passed_over, turn.front());
+        serve(passed_over.back());
     }
+    lines_.splice(lines_.begin(), turn);
+    lines_.splice(lines_.begin(), passed_over);
 }
 
 void Router::serve(Line& line) {
@@ -218,6 +227,7 @@ void Router::serve(Line& line) {
         if (const auto grown = pool.has_one_ready() ? Result<void>{} : pool.grow(); !grown)
             core_.log.write(LogLevel::warning, "cannot prepare router buffers: " + grown.error().to_string());
         if (!pool.has_one_ready()) return;
+        move_to(lines_, line);
         Path* const last_hop = core_.peers.last_hop_of(waiting.interface, waiting.arrival);
         const ry_verdict verdict = last_hop != nullptr ? admit(*last_hop, waiting.arrival, waiting.cargo)
                                                        : drop(waiting.arrival.header, not_believed);
@@ -227,6 +237,7 @@ void Router::serve(Line& line) {
 
 void Router::release(Waiting& waiting, bool is_skipped) {
     if (is_skipped) waiting.interface.recv(waiting.arrival.token, nullptr);
+    --waiting_for_[waiting.cargo.pool];
     Line& line = waiting.line;
     waiting_pool_.destroy(waiting);
     if (line.waiting.empty()) leave(line);

@@ -66,6 +66,7 @@ private:
     [[nodiscard]] const char* objection_to(const ry_arrival& arrival);
     [[nodiscard]] bool is_entitled(const ry_arrival& arrival, Cargo cargo) const;
     [[nodiscard]] bool has_share_left(const Account& destination, std::size_t pool) const;
+    [[nodiscard]] bool has_a_wanted_buffer() const;
     void serve(Line& line);
     ry_verdict admit(Path& last_hop, const ry_arrival& arrival, Cargo cargo);
     ry_verdict hold(Interface& interface, const ry_arrival& arrival, Cargo cargo);
@@ -95,7 +96,8 @@ private:
     List<Relay> relays_;
     Pool<Waiting> waiting_pool_;
     List<Waiting> waiting_;
-    std::array<List<Line>, 3> lines_;  ///< For each pool.
+    List<Line> lines_;
+    std::array<std::uint32_t, 3> waiting_for_{};  ///< For each pool.
     Timer patrol_timer_;
 
     std::uint64_t forwarded_ = 0;

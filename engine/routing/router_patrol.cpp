@@ -21,7 +21,7 @@ bool is_lost_on(Account& destination, Cargo cargo, Duration timeout) {
     if (destination.outgoing.empty()) return false;
     Relay& first = destination.outgoing.front();
     if (cargo.is_repeatable) return first.stall() >= destination_stall + 2 * destination.pace;
-    return timeout != Duration::max() && first.stall() >= long_destination_stall && first.path().is_blamed();
+    return timeout != Duration::max() && first.stall() >= long_destination_stall && first.is_cut_off();
 }
 
 bool is_in_the_way(Relay& relay, Duration timeout) {

@@ -240,6 +240,35 @@ TEST(Restart, ASuccessorUnderAFormerNameDoesNotKeepItsPredecessorAlive) {
     sim.run_until([&] { return !b.life().peer_ends.empty(); }, 200s);
 }
 
+TEST(Restart, EndsThatBothMoveMeetAgainAfterTheHoldTime) {
+    Scenario sim{{.rails = {{}}}};
+    Host& a = sim.add_host({.limits = {.hold_time = 10s}});
+    Host& b = sim.add_host({.limits = {.hold_time = 10s}});
+    sim.acquaint(a, b);
+
+    a.port(0).renumber(101);
+    b.port(0).renumber(102);
+
+    EXPECT_TRUE(sim.await(Scenario::send(a, b)).ok());
+}
+
+TEST(Restart, NewWorkDoesNotEndAPeerThatWasMerelyIdleUnderAFormerName) {
+    Scenario sim{{.rails = {{}}}};
+    Host& a = sim.add_host({.limits = {.hold_time = 10s}});
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    b.port(0).renumber(102);
+    sim.run_for(4s);
+    b.freeze();
+    sim.run_for(4s);
+    const Operation& put = Scenario::send(a, b);
+
+    sim.run_for(8s);
+    b.thaw();
+
+    EXPECT_TRUE(sim.await(put).ok());
+}
+
 TEST(Restart, OneNidThatRefusesIsNoEndWhileTheWayToAnotherIsNewAndSilent) {
     Scenario sim;
     Host& a = sim.add_host();

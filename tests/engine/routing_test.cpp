@@ -546,6 +546,25 @@ TEST_F(PlainEnds, ADestinationWhoseHostIsGoneHoldsItsSenderUpForTwoSeconds) {
     EXPECT_NEAR(in_ms(sim.now() - start), 2100, 150);
 }
 
+TEST_F(PlainEnds, AnAddressThatItsHostHasLeftHoldsItsSenderUpForOneDialAtMost) {
+    Host& railyard = sim.add_host(end_on(1, 1, {.driver = tight_sockets}));
+    sim.acquaint(a, railyard);
+    for (Host* mover : {&b, &railyard}) {
+        const PeerId former = mover->id();
+        mover->port(1).renumber(100 + mover->number());
+        sim.run_for(1s);
+        for (int count = 0; count < 4; ++count)
+            a.put(*mover, {.size = 100_KiB, .timeout = 5s, .peer = former});
+        sim.run_for(10ms);
+
+        const Operation& put = Scenario::send(a, c, 100_KiB);
+
+        EXPECT_TRUE(sim.await(put).ok());
+        EXPECT_LT(in_ms(put.duration()), 5200);
+        sim.run_for(60s);
+    }
+}
+
 TEST_F(PlainEnds, ASenderThatStopsInMidMessageLosesItsBufferToOthers) {
     Host& other = sim.add_host(end_on(0, 1, plain));
     a.put(b, {.size = 1_MiB, .timeout = 10s});

@@ -39,6 +39,16 @@ bool may_be_cut_off(const Operation& operation) {
            !(operation.knew_target && follow_each_other(*operation.owner->host, *operation.target));
 }
 
+/// If both ends change all the addresses that they know each other by, neither can tell the other.
+bool may_have_lost_each_other(const Host& one, const Host& other) {
+    const auto has_moved = [&](const Host& host) {
+        const std::vector<Port*>& ports = host.driver().ports();
+        return follow_each_other(one, other) ? std::ranges::all_of(ports, &Port::was_renumbered)
+                                             : std::ranges::any_of(ports, &Port::was_renumbered);
+    };
+    return &one != &other && has_moved(one) && has_moved(other);
+}
+
 bool is_late(const Life& life, TimePoint now, TimePoint deadline) {
     const Duration grace = catching_up + life.host->driver().spec().fence_time;
     return now > deadline + Process::longest_delay && now - grace > life.excused_until;
@@ -232,7 +242,8 @@ bool Checker::is_justified(const Operation& operation, const Event& event) const
         std::max(target.life().last_closed, target.life().last_withdrawal) < operation.submitted;
     switch (event.error) {
         case Errc::timed_out:
-            return !(is_sure && started_in_time(operation)) &&
+            return (!is_sure || !started_in_time(operation) ||
+                    may_have_lost_each_other(*life.host, target)) &&
                    world_.now() + earliest_timeout + life.host->driver().spec().fence_time >=
                        operation.submitted + request.timeout;
         case Errc::cancelled: return operation.cancelled || life.last_closed >= operation.submitted;
