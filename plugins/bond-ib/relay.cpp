@@ -233,7 +233,12 @@ void Relay::show(const ry_report& report) {
 
 ry_status Relay::command(std::span<const char* const> words, ry_error& error) {
     if (inner_.command == nullptr) return RY_UNSUPPORTED;
-    return inner_.command(current(), words.data(), words.size(), &error);
+    ry_status status = inner_.command(current(), words.data(), words.size(), &error);
+    for (const Member& member : members_) {
+        if (status == RY_OK && member.index != current_)
+            status = inner_.command(member.ni, words.data(), words.size(), &error);
+    }
+    return status;
 }
 
 }  // namespace railyard::bond

@@ -81,6 +81,7 @@ public:
     ry_status register_memory(const ry_region& region, ry_error& error);
     void deregister_memory(const ry_region& region);
     void show(const ry_report& report);
+    /// For all members, or a failover would undo it. The first refusal ends it.
     ry_status command(std::span<const char* const> words, ry_error& error);
 
 private:

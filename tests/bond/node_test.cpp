@@ -180,6 +180,23 @@ TEST_F(OwnBond, ASwitchOverLosesNothingEvenTowardsAKernelPeer) {
     }
 }
 
+TEST_F(OwnBond, ReloadedKeysOutlastAFailover) {
+    const std::string tls = "tunables = {tls_psk_file = '/run/bond.key'}";
+    test::shell("umask 077; printf %064d 1 >/run/bond.key");
+    Node node = start_bonded(usual_keys, "", tls).value();
+    test::shell("printf %064d 2 >/run/bond.key");
+    node.command("bond0", {"reload-keys"}).value();
+    test::shell("ip -n there link set p0 down");
+    await_shown(node, "bond", "active", {"s1"});
+
+    enter("there");
+    const Config config = Config::from_toml("[[net]]\nname = 'tcp'\ninterfaces = ['lan']\n" + tls).value();
+    const Node peer = Node::start(config).value();
+    enter("here");
+    const auto answer = node.ping(node.add_peer(peer.address()).value(), 20s);
+    EXPECT_TRUE(answer) << answer.error().to_string();
+}
+
 TEST_F(OwnBond, ItsHistoryKeepsTheLast16Changes) {
     Node node = start_bonded().value();
     for (int count = 0; count < 15; ++count) node.command("bond0", {"switch"}).value();
