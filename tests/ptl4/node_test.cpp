@@ -1,4 +1,8 @@
 // Two whole nodes on the software provider. tests/lab has the rails that fail, between processes.
+#include <unistd.h>
+
+#include <csignal>
+
 #include "tests/ptl4/reports.hpp"
 #include "tests/support/adding.hpp"
 
@@ -53,6 +57,20 @@ TEST_P(EitherBulk, AStoppedPeerThatHoldsAllCreditsStarvesNobody) {
     for (int count = 0; count < 4; ++count) put();
     await_display(pair.a, "credits=2 sends_in_flight=2");
     pair.there_and_back(100 * kib, Form::span);
+}
+
+/// A thread that did not block the signal would be given it, and end the process.
+TEST_P(EitherBulk, ItsThreadsLeaveSignalsToTheProgram) {
+    const Pair pair{net()};
+    pair.there_and_back(100 * kib, Form::span);
+    sigset_t wanted;
+    sigset_t before;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &wanted, &before);
+    ::kill(::getpid(), SIGUSR1);
+    EXPECT_EQ(::sigwaitinfo(&wanted, nullptr), SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 struct Ptl4 : testing::Test {
