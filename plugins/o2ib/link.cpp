@@ -10,8 +10,6 @@ namespace {
 /// A kernel gives way in a race after 20.
 constexpr unsigned most_rejects = 25;
 constexpr Duration pause_after_reject = 20ms;
-/// Both ends' `conns_per_peer` and priority lanes.
-constexpr std::size_t most_connections = 256;
 
 }  // namespace
 
@@ -23,8 +21,6 @@ Link::Link(Adapter& adapter, Connections& closed, const ry_process& peer)
       proposal_{adapter.shape.terms} {}
 
 std::string Link::name() const { return wire::from_abi(peer_).to_string(wire::assigned_net_types()); }
-
-bool Link::is_full() const { return connections_.size() >= most_connections; }
 
 bool Link::is_sending() const { return std::ranges::any_of(connections_, &Connection::is_sending); }
 

@@ -24,7 +24,7 @@ public:
     [[nodiscard]] bool is_idle() const { return !is_started_; }
     /// It has nothing to do, and has learnt nothing from rejects.
     [[nodiscard]] bool is_spent() const { return is_idle() && proposal_.terms == adapter_.shape.terms; }
-    [[nodiscard]] bool is_full() const;
+    [[nodiscard]] std::size_t connection_count() const { return connections_.size(); }
     [[nodiscard]] bool is_sending() const;
 
     void send(std::uint32_t flags, std::span<ry_msg* const> msgs);

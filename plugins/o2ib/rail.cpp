@@ -14,7 +14,6 @@ namespace {
 
 constexpr int backlog = 1024;
 constexpr int most_events_in_a_poll = 16;
-constexpr std::size_t most_queue_pairs = 32768;
 constexpr std::uint16_t first_unprivileged_port = 1024;
 constexpr Duration longest_linger = 50ms;
 constexpr const char* other_pid =
@@ -233,16 +232,15 @@ void Rail::take_call(const CmEvent& event) {
     const ry_process caller{wire::from_nid4(request.from.nid), pid_of(request.from.stamp)};
     const Link* link = find(caller);
     const End self{wire::to_nid4(context_.self.nid), link != nullptr ? link->stamp() : context_.stamp()};
+    const QueuePairCount held{adapter_.by_queue_pair.size(), link != nullptr ? link->connection_count() : 0};
 
-    std::optional<Reason> reason =
-        fault != nullptr || !is_who_it_claims(*id, caller) ? Reason::fatal : objection_to(request, self);
-    if (!reason && !adapter_.device.carries(*id)) {
+    std::optional<Reason> reason = fault != nullptr || !is_who_it_claims(*id, caller)
+                                       ? Reason::fatal
+                                       : objection_to(request, self, held);
+    if ((!reason || reason == Reason::no_resources) && !adapter_.device.carries(*id)) {
         adapter_.has_moved = true;
         reason = Reason::no_resources;
     }
-    const bool is_full =
-        adapter_.by_queue_pair.size() >= most_queue_pairs || (link != nullptr && link->is_full());
-    if (!reason && is_full) reason = Reason::no_resources;
     if (!reason) return link_to(caller).accept(std::move(id), request, event.reads);
 
     context_.log(reason == Reason::stale ? RY_LOG_DEBUG : RY_LOG_WARNING,

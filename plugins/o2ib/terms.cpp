@@ -11,6 +11,9 @@ namespace {
 constexpr std::uint16_t least_depth = 2;
 /// A bind and a request, or a write and its DONE; twice over, so that the queue is refilled while it drains.
 constexpr unsigned requests_per_send = 4;
+constexpr std::size_t most_queue_pairs = 32768;
+/// Both ends' `conns_per_peer` and priority lanes.
+constexpr std::size_t most_with_a_peer = 256;
 
 Rebuff lower(std::uint16_t& ours, std::uint16_t theirs, std::uint16_t least, const char* cause) {
     if (theirs < least || theirs >= ours) return {Retry::never, cause};
@@ -39,13 +42,14 @@ std::optional<Shape> fit(const Settings& settings, const DeviceLimits& limits) {
     return shape;
 }
 
-std::optional<Reason> objection_to(const Message& request, const End& self) {
+std::optional<Reason> objection_to(const Message& request, const End& self, QueuePairCount held) {
     if (request.type != Type::connect || request.to.nid != self.nid) return Reason::fatal;
     if (request.from.nid >> 32U != self.nid >> 32U) return Reason::fatal;
     if (request.to.stamp != Stamp::unknown && request.to.stamp != self.stamp) return Reason::stale;
     if (request.terms.depth < least_depth) return Reason::depth;
     if (request.terms.fragments == 0) return Reason::fragments;
     if (request.terms.message_size > message_bytes) return Reason::fatal;
+    if (held.in_all >= most_queue_pairs || held.with_caller >= most_with_a_peer) return Reason::no_resources;
     return std::nullopt;
 }
 

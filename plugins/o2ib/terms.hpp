@@ -37,8 +37,15 @@ struct Shape {
 /// Nothing if the adapter is too small for one message of 1 MiB.
 [[nodiscard]] std::optional<Shape> fit(const Settings& settings, const DeviceLimits& limits);
 
+/// What an interface holds when a call comes.
+struct QueuePairCount {
+    std::size_t in_all = 0;
+    std::size_t with_caller = 0;
+};
+
 /// The passive side: why a CONNREQ must be rejected, if so. A depth above ours is lowered instead.
-[[nodiscard]] std::optional<Reason> objection_to(const Message& request, const End& self);
+[[nodiscard]] std::optional<Reason> objection_to(const Message& request, const End& self,
+                                                 QueuePairCount held);
 [[nodiscard]] Terms lesser(const Terms& a, const Terms& b);
 /// The active side: whether a CONNACK's terms answer those asked for.
 [[nodiscard]] bool is_within(const Terms& given, const Terms& asked);

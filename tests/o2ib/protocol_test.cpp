@@ -211,6 +211,27 @@ TEST(O2ibTerms, EveryRejectHasItsAnswer) {
         EXPECT_EQ(retry_after(static_cast<Reason>(reason)), Retry::never);
 }
 
+TEST(O2ibTerms, CallersAreRejectedBeyond256QueuePairsAPeerAnd32768InAll) {
+    const End self{nid_a, make_stamp(RY_LUSTRE_PID, 1)};
+    std::size_t in_all = 0;
+    // How many calls of a new peer are taken before one is rejected.
+    const auto calls_taken = [&](std::uint32_t pid) {
+        const Message call{Type::connect, 0, {nid_b, make_stamp(pid, 1)}, {nid_a}, {8, 257}};
+        std::size_t taken = 0;
+        for (; taken < 1000 && !objection_to(call, self, {in_all, taken}); ++taken) ++in_all;
+        EXPECT_EQ(objection_to(call, self, {in_all, taken}), Reason::no_resources);
+        return taken;
+    };
+    for (std::uint32_t pid = 1; pid <= 128; ++pid) ASSERT_EQ(calls_taken(pid), 256U) << pid;
+    EXPECT_EQ(calls_taken(129), 0U);
+    in_all -= 3;
+    EXPECT_EQ(calls_taken(130), 3U);
+
+    // A caller that knew an earlier life of this node is still told so.
+    const Message stale{Type::connect, 0, {nid_b}, {nid_a, make_stamp(RY_LUSTRE_PID, 0)}, {8, 257}};
+    EXPECT_EQ(objection_to(stale, self, {in_all, 0}), Reason::stale);
+}
+
 /// A sender with data, and a receiver that has nothing to say and parks some requests for good.
 bool delivers_everything(unsigned depth, unsigned mark, unsigned parked, std::mt19937& random) {
     Credits sender{depth, mark}, receiver{depth, mark};
