@@ -6,9 +6,11 @@ endif()
 find_package(Boost REQUIRED)
 
 # What needs no adapter, so that tests can link it.
-railyard_room(o2ib_protocol SOURCES codec.cpp settings.cpp terms.cpp LINKS railyard_wire)
+railyard_room(o2ib_protocol
+  SOURCES codec.cpp error_counters.cpp settings.cpp terms.cpp
+  LINKS railyard_platform Threads::Threads)
 
 railyard_plugin(o2ib
   SOURCES buffers.cpp completions.cpp connection.cpp connection_receive.cpp connection_send.cpp device.cpp
-          entry.cpp error_counters.cpp interface.cpp link.cpp memory.cpp queue_pair.cpp rail.cpp verbs.cpp
-  LINKS railyard_o2ib_protocol railyard_platform Boost::headers PkgConfig::RDMA Threads::Threads)
+          entry.cpp interface.cpp link.cpp memory.cpp queue_pair.cpp rail.cpp verbs.cpp
+  LINKS railyard_o2ib_protocol Boost::headers PkgConfig::RDMA)

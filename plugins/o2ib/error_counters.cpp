@@ -2,10 +2,10 @@
 
 #include <array>
 #include <condition_variable>
-#include <csignal>
 #include <fstream>
 #include <mutex>
 
+#include "platform/thread.hpp"
 #include "railyard/units.hpp"
 
 namespace railyard::o2ib {
@@ -27,15 +27,10 @@ constexpr std::array names{
 }  // namespace
 
 ErrorCounters::ErrorCounters(std::string port_folder, unsigned threshold)
-    : folder_{std::move(port_folder)}, threshold_{threshold}, signal_{platform::Signal::create().value()} {
-    // The thread inherits the mask, and must never be the one that takes the program's signals.
-    sigset_t all{};
-    sigset_t before{};
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_ = std::jthread{[this](const std::stop_token& stop) { watch(stop); }};
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
+    : folder_{std::move(port_folder)},
+      threshold_{threshold},
+      signal_{platform::Signal::create().value()},
+      thread_{platform::start_thread<std::jthread>([this](const std::stop_token& stop) { watch(stop); })} {}
 
 void ErrorCounters::watch(const std::stop_token& stop) {
     std::mutex mutex;

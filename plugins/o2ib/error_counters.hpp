@@ -11,6 +11,7 @@ namespace railyard::o2ib {
 
 class ErrorCounters {
 public:
+    /// Throws Failure.
     ErrorCounters(std::string port_folder, unsigned threshold);
 
     /// Readable after a second in which the errors reached the threshold, until clear().

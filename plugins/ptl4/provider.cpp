@@ -61,7 +61,7 @@ std::unique_ptr<Device> find_device(const std::string& name) {
 #endif
 
 std::unique_ptr<Adapter> open_adapter(std::uint32_t number, std::uint32_t pid, const Settings& settings) {
-    const platform::SignalsBlocked blocked;  // For the library's threads, and the adapter's.
+    const platform::SignalsBlocked blocked;  // For the library's own threads.
     auto library = std::make_unique<Library>(number, pid, settings);
 #ifdef PTL_SOFT
     if (!settings.is_staged) return make_direct(std::move(library));

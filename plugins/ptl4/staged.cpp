@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "platform/signal.hpp"
+#include "platform/thread.hpp"
 #include "plugins/ptl4/library.hpp"
 #include "plugins/ptl4/provider.hpp"
 #include "railyard/units.hpp"
@@ -132,7 +133,8 @@ private:
 class Staged final : public Adapter {
 public:
     Staged(std::unique_ptr<Library> library, unsigned threads)
-        : crew_{std::make_shared<Crew>(std::move(library), threads)}, thread_{&Crew::run, crew_} {}
+        : crew_{std::make_shared<Crew>(std::move(library), threads)},
+          thread_{platform::start_thread<std::thread>(&Crew::run, crew_)} {}
     Staged(const Staged&) = delete;
     Staged& operator=(const Staged&) = delete;
     ~Staged() override { crew_->stop(patience_) ? thread_.join() : thread_.detach(); }
@@ -176,11 +178,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Adapter> make_staged(std::unique_ptr<Library> library, unsigned threads) try {
+std::unique_ptr<Adapter> make_staged(std::unique_ptr<Library> library, unsigned threads) {
     return std::make_unique<Staged>(std::move(library), threads);
-} catch (const std::system_error& failure) {
-    throw Failure{{Errc::no_resources, std::string{"cannot start a thread: "} + failure.what(),
-                   "raise the limit on processes (ulimit -u)"}};
 }
 
 }  // namespace railyard::ptl4

@@ -1,8 +1,10 @@
 // The parts of o2ib that need no adapter.
 #include <gtest/gtest.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <bit>
+#include <csignal>
 #include <deque>
 #include <fstream>
 #include <iterator>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include "plugins/o2ib/credits.hpp"
+#include "plugins/o2ib/error_counters.hpp"
 #include "plugins/o2ib/terms.hpp"
 #include "tests/o2ib/tuned.hpp"
 #include "wire/bytes.hpp"
@@ -230,6 +233,24 @@ TEST(O2ibTerms, CallersAreRejectedBeyond256QueuePairsAPeerAnd32768InAll) {
     // A caller that knew an earlier life of this node is still told so.
     const Message stale{Type::connect, 0, {nid_b}, {nid_a, make_stamp(RY_LUSTRE_PID, 0)}, {8, 257}};
     EXPECT_EQ(objection_to(stale, self, {in_all, 0}), Reason::stale);
+}
+
+/// Only a Failure is caught before the plugin's ABI.
+TEST(O2ibErrorCounters, AThreadThatCannotStartIsAFailureAndLeavesSignalsAlone) {
+    pthread_attr_t usual;
+    pthread_attr_t impossible;
+    ASSERT_EQ(pthread_getattr_default_np(&usual), 0);
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, std::size_t{1} << 60U);
+    ASSERT_EQ(pthread_setattr_default_np(&impossible), 0);
+    EXPECT_THROW(ErrorCounters("", 1), Failure);
+    pthread_setattr_default_np(&usual);
+    pthread_attr_destroy(&impossible);
+    pthread_attr_destroy(&usual);
+
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    EXPECT_EQ(sigismember(&blocked, SIGTERM), 0);
 }
 
 /// A sender with data, and a receiver that has nothing to say and parks some requests for good.
