@@ -62,17 +62,24 @@ std::optional<Error> fault_in_counter(const Counter& counter, const std::shared_
 bool is_for_users(Portal portal) {
     return portal != Portal{} && static_cast<unsigned>(portal) < wire::portal_count;
 }
-bool is_negative(std::optional<Duration> timeout) { return timeout && *timeout < Duration::zero(); }
+
+Error negative_timeout() { return invalid("the timeout is negative", "give the time from now"); }
+
+std::optional<Error> fault_in_trigger(const Trigger& trigger, const std::shared_ptr<Runtime>& node) {
+    if (!trigger.counter && trigger.threshold != 0)
+        return invalid("the trigger has a threshold, but no counter", "give it one from make_counter()");
+    return fault_in_counter(trigger.counter, node);
+}
 
 /// What a Put, a Get and an Atomic have in common. Sound ones that use no counter cost no call.
 template <typename Call>
 std::optional<Error> fault_in_operation(const Call& call, const std::shared_ptr<Runtime>& node) {
     if (!is_for_users(call.portal)) return fault_in(call.portal);
-    if (is_negative(call.timeout)) return fault_in(call.timeout);
+    if (call.timeout && *call.timeout < Duration::zero()) return negative_timeout();
     if (call.priority > Priority::urgent) return invalid("there is no such priority", "use a Priority");
     if (!call.counter && !call.trigger.counter && call.trigger.threshold == 0) return std::nullopt;
     if (auto fault = fault_in_counter(call.counter, node)) return fault;
-    return fault_in(call.trigger, node);
+    return fault_in_trigger(call.trigger, node);
 }
 
 /// Whether the first segment has at least that size, and is aligned to it.
@@ -89,17 +96,6 @@ std::optional<Error> fault_in(Portal portal) {
     if (is_for_users(portal)) return std::nullopt;
     return invalid(fmt::format("there is no portal {} for users", static_cast<unsigned>(portal)),
                    "set `portal` to one of 1 to 63");
-}
-
-std::optional<Error> fault_in(std::optional<Duration> timeout) {
-    if (!is_negative(timeout)) return std::nullopt;
-    return invalid("the timeout is negative", "give the time from now");
-}
-
-std::optional<Error> fault_in(const Trigger& trigger, const std::shared_ptr<Runtime>& node) {
-    if (!trigger.counter && trigger.threshold != 0)
-        return invalid("the trigger has a threshold, but no counter", "give it one from make_counter()");
-    return fault_in_counter(trigger.counter, node);
 }
 
 std::optional<Error> fault_in(const Put& put, const std::shared_ptr<Runtime>& node) {
@@ -150,6 +146,13 @@ std::optional<Error> fault_in(const Post& post, const std::shared_ptr<Runtime>& 
                        "post an array of the words' own type");
     }
     return fault_in_counter(post.counter, node);
+}
+
+std::optional<Error> fault_in(const AlarmCall& alarm, const std::shared_ptr<Runtime>& node) {
+    if (!alarm.trigger.counter)
+        return invalid("the alarm's trigger has no counter", "give it one from make_counter()");
+    if (alarm.delay < Duration::zero()) return negative_timeout();
+    return fault_in_counter(alarm.trigger.counter, node);
 }
 
 }  // namespace railyard::engine

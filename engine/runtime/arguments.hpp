@@ -7,14 +7,20 @@
 
 namespace railyard::engine {
 
+struct AlarmCall {
+    Duration delay;
+    std::uint64_t user;
+    Trigger trigger{};  ///< If there is one, `delay` is how long it is awaited.
+};
+
 [[nodiscard]] std::optional<Error> fault_in(Portal portal);
-[[nodiscard]] std::optional<Error> fault_in(std::optional<Duration> timeout);
 
 // `node` is the one that is called, whose counters alone may be named.
-[[nodiscard]] std::optional<Error> fault_in(const Trigger& trigger, const std::shared_ptr<Runtime>& node);
 [[nodiscard]] std::optional<Error> fault_in(const Put& put, const std::shared_ptr<Runtime>& node);
 [[nodiscard]] std::optional<Error> fault_in(const Get& get, const std::shared_ptr<Runtime>& node);
 [[nodiscard]] std::optional<Error> fault_in(const Atomic& atomic, const std::shared_ptr<Runtime>& node);
 [[nodiscard]] std::optional<Error> fault_in(const Post& post, const std::shared_ptr<Runtime>& node);
+/// Of one that waits for a trigger.
+[[nodiscard]] std::optional<Error> fault_in(const AlarmCall& alarm, const std::shared_ptr<Runtime>& node);
 
 }  // namespace railyard::engine

@@ -1,6 +1,8 @@
 // The public face of a counter.
 #include "railyard/counter.hpp"
 
+#include <utility>
+
 #include "engine/counters/tally.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "railyard/node.hpp"
@@ -15,7 +17,8 @@ std::uint64_t Counter::failures() const { return tally_ != nullptr ? tally_->fai
 void Counter::add(std::uint64_t successes) const {
     if (tally_ == nullptr) return;
     if (const auto runtime = tally_->runtime().lock())
-        runtime->call([&](engine::Engine&) { tally_->add(successes); });
+        runtime->call(
+            [&](engine::Engine&) { tally_->add(std::exchange(successes, 0)); });  // It may run twice.
 }
 
 }  // namespace railyard

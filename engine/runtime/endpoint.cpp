@@ -7,8 +7,19 @@
 #include "engine/runtime/runtime.hpp"
 
 namespace railyard {
+namespace {
 
-using engine::fault_in;
+/// It takes `call`. A handler may submit, so nothing is thrown even if the words of a refusal find no memory.
+template <typename Call>
+Result<Ticket> submit_checked(const std::shared_ptr<engine::Runtime>& runtime, engine::Mailbox& mailbox,
+                              Call& call) try {
+    if (auto fault = engine::fault_in(call, runtime)) return *std::move(fault);
+    return runtime->submit(mailbox, std::move(call));
+} catch (const std::bad_alloc&) {
+    return engine::out_of_memory();
+}
+
+}  // namespace
 
 Endpoint::Endpoint(std::shared_ptr<engine::Runtime> runtime, std::shared_ptr<engine::Mailbox> mailbox)
     : runtime_{std::move(runtime)}, mailbox_{std::move(mailbox)} {}
@@ -24,38 +35,18 @@ Endpoint& Endpoint::operator=(Endpoint&& other) noexcept {
 
 Endpoint::~Endpoint() { close(); }
 
-Result<Ticket> Endpoint::put(Put put) {
-    if (auto fault = fault_in(put, runtime_)) return *std::move(fault);
-    return runtime_->submit(*mailbox_, std::move(put));
-}
-
-Result<Ticket> Endpoint::get(Get get) {
-    if (auto fault = fault_in(get, runtime_)) return *std::move(fault);
-    return runtime_->submit(*mailbox_, std::move(get));
-}
-
-Result<Ticket> Endpoint::atomic(Atomic atomic) {
-    if (auto fault = fault_in(atomic, runtime_)) return *std::move(fault);
-    return runtime_->submit(*mailbox_, std::move(atomic));
-}
-
-Result<Ticket> Endpoint::post(Post post) {
-    if (auto fault = fault_in(post, runtime_)) return *std::move(fault);
-    return runtime_->submit(*mailbox_, std::move(post));
-}
+Result<Ticket> Endpoint::put(Put put) { return submit_checked(runtime_, *mailbox_, put); }
+Result<Ticket> Endpoint::get(Get get) { return submit_checked(runtime_, *mailbox_, get); }
+Result<Ticket> Endpoint::atomic(Atomic atomic) { return submit_checked(runtime_, *mailbox_, atomic); }
+Result<Ticket> Endpoint::post(Post post) { return submit_checked(runtime_, *mailbox_, post); }
 
 Result<Ticket> Endpoint::alarm(Duration delay, std::uint64_t user) {
     return runtime_->submit(*mailbox_, engine::AlarmCall{std::max(delay, Duration::zero()), user});
 }
 
 Result<Ticket> Endpoint::alarm(Trigger trigger, Duration timeout, std::uint64_t user) {
-    if (!trigger.counter) {
-        return Error{Errc::invalid_argument, "the alarm's trigger has no counter",
-                     "give it one from make_counter()"};
-    }
-    if (auto fault = fault_in(trigger, runtime_)) return *std::move(fault);
-    if (auto fault = fault_in(timeout)) return *std::move(fault);
-    return runtime_->submit(*mailbox_, engine::AlarmCall{timeout, user, std::move(trigger)});
+    engine::AlarmCall alarm{timeout, user, std::move(trigger)};
+    return submit_checked(runtime_, *mailbox_, alarm);
 }
 
 void Endpoint::cancel(Ticket ticket) { runtime_->cancel(*mailbox_, ticket); }

@@ -9,6 +9,7 @@
 #include "conf/host_names.hpp"
 #include "engine/runtime/arguments.hpp"
 #include "engine/runtime/runtime.hpp"
+#include "platform/signals_blocked.hpp"
 
 namespace railyard {
 
@@ -34,8 +35,11 @@ conf::NameLookup lookup_beside(Runtime& runtime) {
                          "add the peer from another thread, or by its address"};
         }
         if (runtime.driven_by() == DrivenBy::own_thread) return runtime.environment().addresses_of(host);
-        auto answer = std::async(std::launch::async | std::launch::deferred,
-                                 [&] { return runtime.environment().addresses_of(host); });
+        auto answer = [&] {
+            const platform::SignalsBlocked blocked;
+            return std::async(std::launch::async | std::launch::deferred,
+                              [&] { return runtime.environment().addresses_of(host); });
+        }();
         const auto mailbox = runtime.open({}, {});
         while (answer.wait_for(0s) == std::future_status::timeout && !mailbox->is_closed) {
             static_cast<void>(runtime.wait(*mailbox, 1ms));

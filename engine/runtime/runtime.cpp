@@ -4,30 +4,14 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <csignal>
-#include <system_error>
+
+#include "platform/thread.hpp"
 
 namespace railyard::engine {
 namespace {
 
 /// Handlers that cause each other's events must not keep the loop from the network.
 constexpr int most_delivery_rounds = 4;
-
-/// The node's thread takes none of the program's signals.
-class SignalsBlocked {
-public:
-    SignalsBlocked() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before_);
-    }
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
 
 }  // namespace
 
@@ -40,13 +24,13 @@ Runtime::Runtime(const Config& config, NodeOptions options, std::unique_ptr<Envi
 Result<void> Runtime::start() {
     if (auto started = engine_.start(); !started || driven_by_ == DrivenBy::caller) return started;
     try {
-        const SignalsBlocked blocked;
         const std::scoped_lock lock{mutex_};
-        thread_ = std::thread{[this] { run(); }};
+        thread_ = platform::start_thread<std::thread>([this] { run(); });
         driver_ = thread_.get_id();
-    } catch (const std::system_error& error) {
-        return Error{Errc::no_resources, std::string{"cannot start the node's thread: "} + error.what(),
-                     "raise the limit on processes (ulimit -u), or use DrivenBy::caller"};
+    } catch (const Failure& failure) {
+        Error error = failure.error();
+        error.cure += ", or use DrivenBy::caller";
+        return error;
     }
     return {};
 }

@@ -14,15 +14,10 @@
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "engine/runtime/arguments.hpp"
 #include "engine/runtime/mailbox.hpp"
 
 namespace railyard::engine {
-
-struct AlarmCall {
-    Duration delay;
-    std::uint64_t user;
-    Trigger trigger{};  ///< If there is one, `delay` is how long it is awaited.
-};
 
 /// What Runtime::give_up() cannot cope with ends the process, on whichever thread. Unwinding would leave
 /// rails that still use the buffers of operations which never end.
@@ -49,7 +44,8 @@ public:
     void cancel(Mailbox& mailbox, Ticket ticket);
     [[nodiscard]] std::optional<Event> wait(Mailbox& mailbox, Duration timeout);
 
-    /// Runs `action` on the loop, after all earlier submissions, and waits for it.
+    /// Runs `action` on the loop, after all earlier submissions, and waits for it. If it finds no memory, the
+    /// node gives up and it runs a second time. If it finds none then, this throws std::bad_alloc.
     void call(const std::function<void(Engine&)>& action);
 
     bool progress();
@@ -69,6 +65,7 @@ private:
     /// It lives in the thread that waits for it, so that closing and stopping need no memory.
     struct Action : Link<> {
         const std::function<void(Engine&)>* run = nullptr;
+        bool has_failed = false;
         std::atomic<bool> is_done = false;
     };
     struct Command {
@@ -103,7 +100,8 @@ private:
     /// From a handler of std::bad_alloc, on the loop. `in_hand` has its ticket, and is in no queue.
     void give_up(const Command* in_hand = nullptr);
     void give_up_turn();
-    void perform(const std::function<void(Engine&)>& action);
+    /// False if it finds no memory even though the node has given up.
+    [[nodiscard]] bool perform(const std::function<void(Engine&)>& action);
 
     bool enter();
     void leave_loop();

@@ -14,13 +14,6 @@ Error full_error() {
             "take some of its events first, or raise EndpointOptions::max_pending"};
 }
 
-bool has_room_for_one_more(auto& queue) try {
-    if (queue.size() == queue.capacity()) queue.reserve(2 * queue.size() + 1);
-    return true;
-} catch (const std::bad_alloc&) {
-    return false;
-}
-
 }  // namespace
 
 std::shared_ptr<Mailbox> Runtime::open(EventHandler handler, const EndpointOptions& options) {
@@ -35,7 +28,7 @@ std::shared_ptr<Mailbox> Runtime::open(EventHandler handler, const EndpointOptio
 }
 
 template <typename Call>
-Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) {
+Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) try {
     if (is_on_loop()) {
         if (mailbox.is_closing) return closed_error();
         const auto ticket = mailbox.issue_ticket();
@@ -55,7 +48,7 @@ Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) {
     std::unique_lock lock{mutex_};
     if (mailbox.is_closing) return closed_error();
     // Room first, since a ticket must be honoured.
-    if (!has_room_for_one_more(commands_)) return out_of_memory();
+    if (commands_.size() == commands_.capacity()) commands_.reserve(2 * commands_.size() + 1);
     const auto ticket = mailbox.issue_ticket();
     if (!ticket) return full_error();
     commands_.push_back({&mailbox, *ticket, now, std::move(call)});
@@ -63,6 +56,8 @@ Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) {
     lock.unlock();
     rouse_loop();
     return *ticket;
+} catch (const std::bad_alloc&) {
+    return out_of_memory();
 }
 
 template Result<Ticket> Runtime::submit(Mailbox&, Put);
@@ -137,7 +132,7 @@ void Runtime::carry_out(Mailbox& mailbox, Ticket ticket, TimePoint /*submitted*/
 
 void Runtime::call(const std::function<void(Engine&)>& action) {
     if (is_on_loop()) {
-        unbroken([&] { perform(action); });
+        if (!unbroken([&] { return perform(action); })) throw std::bad_alloc{};
         return;
     }
     Action queued;
@@ -158,6 +153,7 @@ void Runtime::call(const std::function<void(Engine&)>& action) {
         rouse_loop();
         if (!is_done) sleep_on(&is_done, [&] { return is_done.load(); }, never);
     }
+    if (queued.has_failed) throw std::bad_alloc{};
 }
 
 void Runtime::run_actions() {
@@ -172,7 +168,7 @@ void Runtime::run_actions() {
     while (!taken.empty()) {
         Action& action = pop(taken);
         const void* topic = &action.is_done;  // Once it is done, it may be gone.
-        perform(*action.run);
+        action.has_failed = !perform(*action.run);
         action.is_done = true;
         publish(topic);
     }

@@ -94,12 +94,14 @@ void Runtime::give_up_turn() {
     publish(nullptr);
 }
 
-void Runtime::perform(const std::function<void(Engine&)>& action) try {
+bool Runtime::perform(const std::function<void(Engine&)>& action) try {
     carry_out();
     action(engine_);
+    return true;
 } catch (const std::bad_alloc&) {
+    if (kept_alive_ != nullptr) return false;
     give_up();
-    action(engine_);  // Its caller needs an answer, and now gets that of a node that has stopped.
+    return perform(action);  // Its caller needs an answer, and now gets that of a node that has stopped.
 }
 
 }  // namespace railyard::engine

@@ -6,7 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
+
+#include "platform/thread.hpp"
 
 namespace railyard::control {
 namespace {
@@ -57,7 +58,7 @@ bool write_all(int socket, std::string_view text, TimePoint deadline) {
 Listener::Listener(platform::Descriptor socket, Service service)
     : socket_{std::move(socket)}, service_{std::move(service)}, wake_{platform::Signal::create().value()} {
     if (::listen(socket_.get(), SOMAXCONN) != 0) throw Failure{platform::system_error("cannot listen")};
-    thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
+    thread_ = platform::start_thread<std::jthread>([this](const std::stop_token& stop) { run(stop); });
 }
 
 Listener::~Listener() {
@@ -75,12 +76,14 @@ Listener::~Listener() {
 void Listener::run(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
         calls_.remove_if([](const Call& call) { return call.is_over.load(); });
-        std::vector<pollfd> watched{{socket_.get(), POLLIN, 0}, {wake_.descriptor(), POLLIN, 0}};
-        for (Call& call : calls_)
-            watched.push_back({call.thread.get_stop_token().stop_requested() ? -1 : call.socket.get(), 0, 0});
-        ::poll(watched.data(), watched.size(), -1);
+        std::array<pollfd, 2 + most_calls> watched{
+            {{socket_.get(), POLLIN, 0}, {wake_.descriptor(), POLLIN, 0}}};
+        std::ranges::transform(calls_, watched.begin() + 2, [](const Call& call) {
+            return pollfd{call.thread.get_stop_token().stop_requested() ? -1 : call.socket.get(), 0, 0};
+        });
+        ::poll(watched.data(), 2 + calls_.size(), -1);
         wake_.clear();
-        auto next = watched.begin() + 2;
+        const pollfd* next = &watched[2];
         for (Call& call : calls_) {
             if (next++->revents != 0) call.thread.request_stop();
         }
@@ -88,7 +91,7 @@ void Listener::run(const std::stop_token& stop) {
     }
 }
 
-void Listener::accept() {
+void Listener::accept() try {
     platform::Descriptor socket{::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (!socket) {
         if (errno != EAGAIN) std::this_thread::sleep_for(rest_without_resources);
@@ -101,25 +104,27 @@ void Listener::accept() {
         static_cast<void>(write_all(socket.get(), *refusal, TimePoint{}));
         return;
     }
-    Call& call = calls_.emplace_back();
+    std::list<Call> fresh(1);
+    Call& call = fresh.front();
     call.socket = std::move(socket);
-    try {
-        call.thread = std::jthread{[this, &call](const std::stop_token& stop) {
-            serve(call.socket.get(), stop);
-            call.is_over = true;
-            wake_.raise();
-        }};
-    } catch (const std::system_error&) {
-        calls_.pop_back();
-    }
+    call.thread = platform::start_thread<std::jthread>([this, &call](const std::stop_token& stop) {
+        serve(call.socket.get(), stop);
+        call.is_over = true;
+        wake_.raise();
+    });
+    calls_.splice(calls_.end(), fresh);
+} catch (const std::exception&) {
+    return;  // With no memory or no thread for it, the caller is hung up on.
 }
 
-void Listener::serve(int socket, const std::stop_token& stop) const {
+void Listener::serve(int socket, const std::stop_token& stop) const try {
     const auto request =
         read_until(socket, service_.request_end, service_.longest_request, from_now(caller_patience));
     if (!request) return;
     const std::string answer = service_.answer(*request, stop);
     static_cast<void>(write_all(socket, answer, from_now(caller_patience)));
+} catch (const std::bad_alloc&) {
+    return;
 }
 
 }  // namespace railyard::control

@@ -36,8 +36,7 @@ Acceptor::Acceptor(Node& node, const StreamOptions& options, platform::Signal re
 // NOLINTNEXTLINE(bugprone-exception-escape): it opens a Result only after checking it.
 Acceptor::~Acceptor() {
     endpoint_.close();
-    for (const auto& connection : backlog_) connection->abort("its listener closed before accepting it");
-    for (const auto& connection : backlog_) static_cast<void>(connection->close());
+    for (const auto& connection : backlog_) connection->drop("its listener closed before accepting it");
 }
 
 Result<std::unique_ptr<Connection>> Acceptor::take(Duration timeout) {

@@ -28,7 +28,7 @@ Connection::Connection(Node& node, Session::Setup setup, support::Pages rings, p
                rings_.bytes().last(rings_.bytes().size() / 2)},
       endpoint_{node.open([this](const Event& event) { update([&] { session_.handle(event); }); })} {}
 
-Connection::~Connection() { endpoint_.close(); }
+Connection::~Connection() { linger(); }
 
 void Connection::update(const auto& change) {
     std::unique_lock lock{mutex_};
@@ -158,15 +158,26 @@ Result<void> Connection::close() {
     {
         std::unique_lock lock{mutex_};
         settled_.wait(lock, [this] { return session_.is_over(); });
-        settled_.wait_for(lock, max_linger, [this] { return !session_.is_lingering(); });
     }
-    endpoint_.close();
+    linger();
     if (auto error = failure()) return *std::move(error);
     return {};
 }
 
 void Connection::abort(std::string_view reason) {
     update([&] { session_.abort(reason); });
+}
+
+void Connection::drop(std::string_view reason) try { abort(reason); } catch (const std::bad_alloc&) {
+    endpoint_.close();  // The peer's next message finds no stream.
+}
+
+void Connection::linger() {
+    {
+        std::unique_lock lock{mutex_};
+        settled_.wait_for(lock, max_linger, [this] { return !session_.is_lingering(); });
+    }
+    endpoint_.close();
 }
 
 std::optional<Error> Connection::failure() const {

@@ -24,6 +24,7 @@ public:
                                                                     const StreamOptions& options);
 
     Connection(Node& node, Session::Setup setup, support::Pages rings, platform::Signal failed);
+    /// Waits up to a second for its last message to reach the peer.
     ~Connection();
 
     Result<std::span<const std::byte>> peek();
@@ -33,6 +34,8 @@ public:
     void finish();
     Result<void> close();
     void abort(std::string_view reason);
+    /// The same for a destructor: with no memory, it ends without a word.
+    void drop(std::string_view reason);
 
     [[nodiscard]] std::optional<Error> failure() const;
     [[nodiscard]] int failure_descriptor() const { return failed_.descriptor(); }
@@ -42,6 +45,7 @@ public:
 private:
     [[nodiscard]] static Result<std::unique_ptr<Connection>> create(Node& node, Session::Setup setup);
     Result<void> open();
+    void linger();
 
     /// Does something to the session, then wakes those who can go on.
     void update(const auto& change);

@@ -24,9 +24,7 @@ Stream& Stream::operator=(Stream&& other) noexcept {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): it opens a Result only after checking it.
 Stream::~Stream() {
-    if (!connection_) return;
-    connection_->abort("it was dropped without being closed");
-    static_cast<void>(connection_->close());
+    if (connection_) connection_->drop("it was dropped without being closed");
 }
 
 Result<std::size_t> Stream::read(std::span<std::byte> into) {

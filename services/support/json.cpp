@@ -39,28 +39,56 @@ struct JsonWriter {
     std::string& text;
 };
 
-constexpr int deepest = 16;
-
-std::optional<Json> convert(const nlohmann::ordered_json& from, int depth) {
-    if (from.is_boolean()) return from.get<bool>();
-    if (from.is_number_integer()) return from.get<std::int64_t>();
-    if (from.is_number()) return from.get<double>();
-    if (from.is_string()) return from.get<std::string>();
-    if (from.is_null()) return Json{};
-    if (depth == deepest) return std::nullopt;
-    Json::List list;
-    Json::Object object;
-    for (auto item = from.begin(); item != from.end(); ++item) {
-        auto converted = convert(*item, depth + 1);
-        if (!converted) return std::nullopt;
-        if (from.is_array()) {
-            list.push_back(*std::move(converted));
-        } else {
-            object.push_back({item.key(), *std::move(converted)});
-        }
+/// Takes the library's parse events, for the same reason.
+class JsonReader {
+public:
+    bool null() { return add({}); }
+    bool boolean(bool truth) { return add(truth); }
+    bool number_integer(std::int64_t number) { return add(number); }
+    bool number_unsigned(std::uint64_t number) { return add(number); }
+    bool number_float(double number, const std::string& /*text*/) { return add(number); }
+    bool string(std::string& text) { return add(std::move(text)); }
+    bool start_array(std::size_t /*size*/) { return begin(Json::List{}); }
+    bool start_object(std::size_t /*size*/) { return begin(Json::Object{}); }
+    bool end_array() { return end(); }
+    bool end_object() { return end(); }
+    bool key(std::string& name) {
+        std::get<Json::Object>(open_.back().value).push_back({std::move(name), {}});
+        return true;
     }
-    return from.is_array() ? Json(std::move(list)) : Json(std::move(object));
-}
+    static bool binary(const auto& /*bytes*/) { return false; }
+    static bool parse_error(const auto&... /*details*/) { return false; }
+
+    [[nodiscard]] Json take() { return std::move(whole_); }
+
+private:
+    static constexpr std::size_t deepest = 16;
+
+    bool begin(Json empty) {
+        open_.push_back(std::move(empty));
+        return open_.size() <= deepest;
+    }
+
+    bool end() {
+        Json finished = std::move(open_.back());
+        open_.pop_back();
+        return add(std::move(finished));
+    }
+
+    bool add(Json json) {
+        if (open_.empty()) {
+            whole_ = std::move(json);
+        } else if (auto* list = std::get_if<Json::List>(&open_.back().value)) {
+            list->push_back(std::move(json));
+        } else {
+            std::get<Json::Object>(open_.back().value).back().value = std::move(json);
+        }
+        return true;
+    }
+
+    std::vector<Json> open_;
+    Json whole_;
+};
 
 template <typename T>
 const T& or_empty(const Json& json) {
@@ -76,8 +104,9 @@ Json::Json(const Json& other)
     : value{std::visit([](const auto& held) { return decltype(value){held}; }, other.value)} {}
 
 std::optional<Json> Json::parse(std::string_view text) {
-    const auto parsed = nlohmann::ordered_json::parse(text, nullptr, false);
-    return parsed.is_discarded() ? std::nullopt : convert(parsed, 0);
+    JsonReader reader;
+    if (!nlohmann::ordered_json::sax_parse(text, &reader)) return std::nullopt;
+    return reader.take();
 }
 
 const Json& Json::operator[](std::string_view name) const {

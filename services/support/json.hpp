@@ -41,6 +41,9 @@ struct Json {
 
     template <typename T>
     Json(const std::optional<T>& maybe) : Json{maybe ? Json(*maybe) : Json{}} {}
+    template <typename... T>
+    Json(const std::variant<T...>& any)
+        : Json{std::visit([](const auto& held) { return Json(held); }, any)} {}
 
     /// Nothing if it is not JSON, or is nested too deeply.
     [[nodiscard]] static std::optional<Json> parse(std::string_view text);

@@ -1,38 +1,20 @@
-// Makes each allocation of a call fail in turn. The library and the plugins use this program's operator new.
-#include <new>
-
+// Makes each allocation of a call fail in turn.
 #include "tests/library/c_nodes.hpp"
-
-namespace {
-
-/// Negative is no limit. Only the calling thread is starved.
-thread_local long allocations_left = -1;
-
-}  // namespace
-
-void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-    if (allocations_left == 0) return nullptr;
-    if (allocations_left > 0) --allocations_left;
-    return std::malloc(size);
-}
-void* operator new(std::size_t size) {
-    void* memory = operator new(size, std::nothrow);
-    return memory != nullptr ? memory : throw std::bad_alloc{};
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+#include "tests/support/allocations.hpp"
 
 namespace railyard::test {
 namespace {
 
 /// Gives the number of times that it failed before it had memory enough.
-long starve(const auto& call) {
-    for (long allowed = 0;; ++allowed) {
-        allocations_left = allowed;
-        const railyard_status status = call();
-        const bool has_starved = std::exchange(allocations_left, -1) == 0;
+std::int64_t starve(const auto& call) {
+    for (std::int64_t allowed = 0;; ++allowed) {
+        std::int64_t left = allowed;
+        const railyard_status status = [&] {
+            const FailingAllocation failing{left, Shortage::lasting};
+            return call();
+        }();
         if (status == RAILYARD_OK) return allowed;
-        if (!has_starved) must(status);
+        if (left >= 0) must(status);
         EXPECT_EQ(status, RAILYARD_NO_RESOURCES) << allowed << ": " << railyard_last_error();
     }
 }
@@ -61,12 +43,12 @@ TEST_F(CApi, ACallThatRunsOutOfMemoryFailsAndLeavesNothingBehind) {
     EXPECT_GT(starve([&] { return railyard_endpoint_put(endpoint, &put, nullptr); }), 0);
     EXPECT_EQ(server.next().kind, RAILYARD_PUT_RECEIVED);
 
-    allocations_left = 0;  // Letting go needs no memory.
-    railyard_counter_free(counter);
-    railyard_region_free(region);
-    railyard_endpoint_close(endpoint);
-    railyard_node_free(std::exchange(client.node, nullptr));
-    allocations_left = -1;
+    with_no_memory([&] {
+        railyard_counter_free(counter);
+        railyard_region_free(region);
+        railyard_endpoint_close(endpoint);
+        railyard_node_free(std::exchange(client.node, nullptr));
+    });
 }
 
 }  // namespace

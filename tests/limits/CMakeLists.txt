@@ -1,6 +1,6 @@
 railyard_test(limits LABEL lab
-  SOURCES allocations.cpp bounds_test.cpp exhaustion_test.cpp idle_test.cpp tables_test.cpp
-  LINKS railyard_services railyard_sim railyard_test_support
+  SOURCES bounds_test.cpp exhaustion_test.cpp idle_test.cpp tables_test.cpp
+  LINKS railyard_services railyard_sim railyard_test_allocations railyard_test_support
   NEEDS railyard-socket railyard-bond-ib)
 target_compile_definitions(limits_test PRIVATE RAILYARD_PLUGINS="${RAILYARD_PLUGIN_DIRECTORY}")
 

@@ -2,27 +2,37 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <thread>
 
-#include "tests/limits/allocations.hpp"
+#include "services/support/json.hpp"
 #include "tests/limits/loopback.hpp"
+#include "tests/support/allocations.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+/// UBSan opens a pipe for a moment to read a vptr, and calls the object invalid if it cannot. So a pipe may
+/// pass the limit on descriptors.
+extern "C" [[gnu::visibility("default")]] int pipe(int* ends) noexcept {
+    if (::pipe2(ends, 0) == 0) return 0;
+    rlimit few{};
+    ::getrlimit(RLIMIT_NOFILE, &few);
+    const rlimit all{few.rlim_max, few.rlim_max};
+    ::setrlimit(RLIMIT_NOFILE, &all);
+    const int result = ::pipe2(ends, 0);
+    ::setrlimit(RLIMIT_NOFILE, &few);
+    return result;
+}
+#endif
 
 namespace railyard::test {
 namespace {
 
 using Exhaustion = OnLoopback;
+using DescriptorExhaustion = OnLoopback;
 
-/// UBSan opens a pipe to read a vptr, and calls the object invalid if it cannot. The optimised build runs
-/// these.
-class DescriptorExhaustion : public OnLoopback {
-#ifdef __SANITIZE_ADDRESS__
-    void SetUp() override { GTEST_SKIP() << "the sanitizer needs descriptors of its own"; }
-#endif
-};
-
-/// Leaves the process that many free descriptors.
+/// Leaves the process that many free descriptors. No other thread may run meanwhile.
 class FewDescriptors {
 public:
     explicit FewDescriptors(rlim_t spare) {
@@ -58,7 +68,7 @@ bool in_child(const std::function<bool()>& trial) {
 
 TEST_F(DescriptorExhaustion, TooFewDescriptorsToStartIsAnErrorWithItsCure) {
     const Config config = Config::from_toml(on_loopback(7001)).value();
-    const NodeOptions options{.plugin_folders = {RAILYARD_PLUGINS}};
+    const NodeOptions options{.driven_by = DrivenBy::caller, .plugin_folders = {RAILYARD_PLUGINS}};
     for (rlim_t spare = 0;; ++spare) {
         const Result<Node> node = [&] {
             const FewDescriptors few{spare};
@@ -72,10 +82,9 @@ TEST_F(DescriptorExhaustion, TooFewDescriptorsToStartIsAnErrorWithItsCure) {
 }
 
 TEST_F(DescriptorExhaustion, WithNoDescriptorToDialWorkWaitsAndTheNodeSleeps) {
-    const Host from{'a', on_loopback(7001), DrivenBy::caller}, to{'b', on_loopback(7002)};
-    Endpoint target = to.node->open(), initiator = from.node->open();
-    target.post({.portal = portal}).value();
-    const PeerId peer = Pair::name_of(to);
+    const Host from{'a', on_loopback(7001), DrivenBy::caller};
+    Endpoint initiator = from.node->open();
+    const PeerId peer{Pair::name_of(from).nid, Pid{7002}};
     {
         const FewDescriptors none{0};
         initiator.put({.to = peer, .portal = portal, .timeout = long_enough}).value();
@@ -88,6 +97,10 @@ TEST_F(DescriptorExhaustion, WithNoDescriptorToDialWorkWaitsAndTheNodeSleeps) {
         EXPECT_LT(turns, 2000);
     }
     EXPECT_NE(initiator.status_of(peer).value_or(PeerStatus{}).trouble.find("open files"), std::string::npos);
+
+    const Host to{'b', on_loopback(7002)};
+    Endpoint target = to.node->open();
+    target.post({.portal = portal}).value();
     EXPECT_EQ(initiator.wait(long_enough).value_or(Event{.error = Errc::system}).error, Errc::none);
 }
 
@@ -120,6 +133,102 @@ TEST_F(Exhaustion, AnyAllocationThatFailsInRegisteringMemoryIsSurvived) {
     while (in_child([&] { return has_failed(nth); })) ++nth;
     EXPECT_FALSE(HasFailure()) << "at allocation " << nth;
     EXPECT_GT(nth, 0);
+}
+
+TEST_F(Exhaustion, AddingToACounterCountsOnceWhicheverAllocationFails) {
+    const auto has_failed = [](std::int64_t left) {
+        Node node = Node::start({}, {.driven_by = DrivenBy::caller}).value();
+        const Counter counter = node.make_counter();
+        Endpoint waiting = node.open();
+        for (int alarm = 0; alarm < 100; ++alarm) waiting.alarm({counter, 1}, Duration::max()).value();
+        node.progress();
+        {
+            const FailingAllocation failing{left};
+            counter.add();
+        }
+        EXPECT_EQ(counter.successes(), 1U);
+        return left < 0;
+    };
+    std::int64_t nth = 0;
+    while (in_child([&] { return has_failed(nth); })) ++nth;
+    EXPECT_FALSE(HasFailure()) << "at allocation " << nth;
+    EXPECT_GT(nth, 0);
+}
+
+/// Runs `work` in a handler, which must not throw.
+void in_a_handler(Node& node, const std::function<void()>& work) {
+    bool has_run = false;
+    Endpoint endpoint = node.open([&](const Event&) noexcept {
+        work();
+        has_run = true;
+    });
+    endpoint.alarm(0s).value();
+    while (!has_run) node.progress();
+}
+
+TEST_F(Exhaustion, AHandlersSubmissionIsRefusedEvenWithNoMemoryToSayWhy) {
+    EXPECT_TRUE(in_child([] {
+        Node node = Node::start({}, {.driven_by = DrivenBy::caller}).value();
+        Endpoint full = node.open({.max_pending = 0}), closed = node.open(), sound = node.open();
+        closed.close();
+        in_a_handler(node, [&] {
+            const auto refusals = with_no_memory([&] {
+                return std::array{full.alarm(0s), closed.alarm(0s), sound.put({}),
+                                  sound.alarm(Trigger{}, 1s)};
+            });
+            for (const Result<Ticket>& each : refusals) EXPECT_EQ(each.error().code, Errc::no_resources);
+        });
+        sound.alarm(0s).value();
+        return sound.wait().value_or(Event{.outcome = Outcome::unknown}).ok();
+    }));
+}
+
+TEST_F(Exhaustion, ANodeThatHasRunOutOfMemoryInAHandlerSurvivesRunningOutAgain) {
+    EXPECT_TRUE(in_child([] {
+        const Host host{'a', on_loopback(7001), DrivenBy::caller};
+        Endpoint endpoint = host.node->open();
+        const Put put{.to = Pair::name_of(host), .portal = portal};
+        in_a_handler(*host.node, [&] {
+            {
+                std::int64_t left = 0;
+                const FailingAllocation failing{left};
+                EXPECT_TRUE(endpoint.put(put));
+            }
+            EXPECT_FALSE(with_no_memory([&] { return endpoint.put(put); }));
+        });
+        EXPECT_THROW(with_no_memory([&] { return host.node->config(); }), std::bad_alloc);
+        return endpoint.wait().value_or(Event{}).error == Errc::no_resources;
+    }));
+}
+
+TEST_F(Exhaustion, StreamsAndTheirListenerAreDroppedWithNoMemory) {
+    EXPECT_TRUE(in_child([] {
+        const Host from{'a', on_loopback(7001)}, to{'b', on_loopback(7002)};
+        std::optional listener{StreamListener::listen(*to.node).value()};
+        std::optional dropped{Stream::connect(*from.node, Pair::name_of(to)).value()};
+        Stream accepted = listener->accept().value();
+        Stream unaccepted = Stream::connect(*from.node, Pair::name_of(to)).value();
+        with_no_memory([&] {
+            dropped.reset();
+            listener.reset();
+        });
+        return !accepted.peek() && !unaccepted.peek();
+    }));
+}
+
+TEST_F(Exhaustion, AnyAllocationThatFailsInReadingARequestIsThrown) {
+    EXPECT_TRUE(in_child([] {
+        for (std::int64_t allowed = 0;; ++allowed) {
+            std::int64_t left = allowed;
+            try {
+                const FailingAllocation failing{left, Shortage::lasting};
+                return support::Json::parse(R"({"do": "command", "words": ["switch", {"to": 1}]})")
+                    .has_value();
+            } catch (const std::bad_alloc&) {
+                EXPECT_LT(left, 0);
+            }
+        }
+    }));
 }
 
 /// A node that its caller drives, with work of each kind. Nothing here allocates once it is made.

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 
@@ -69,6 +70,29 @@ TEST_F(Controlled, BadRequestsGetErrorsAndSilentCallersHoldNobodyUp) {
     EXPECT_THAT(read_until(crowd.back().get(), "\n", 1_KiB, TimePoint::max()).value_or(""),
                 HasSubstr("too many"));
     socket.reset();
+}
+
+TEST_F(Controlled, ACallThatRunsOutOfMemoryIsDroppedAndTheNextIsAnswered) {
+    const auto answer = [](std::string_view request, const std::stop_token& /*stop*/) {
+        return request == "much\n" ? throw std::bad_alloc{} : std::string{request};
+    };
+    const Listener listener{bind_socket(path).value(), {"\n", 1_KiB, {}, answer}};
+    EXPECT_EQ(raw("much\n"), "");
+    EXPECT_EQ(raw("little\n"), "little\n");
+}
+
+TEST_F(Controlled, ItsThreadsTakeNoneOfTheProgramsSignals) {
+    const auto blocks_sigterm = [] {
+        sigset_t blocked;
+        ::pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
+        return ::sigismember(&blocked, SIGTERM) == 1;
+    };
+    const auto answer = [&](std::string_view /*request*/, const std::stop_token& /*stop*/) {
+        return blocks_sigterm() ? "blocked\n" : "taken\n";
+    };
+    const Listener listener{bind_socket(path).value(), {"\n", 1_KiB, {}, answer}};
+    EXPECT_EQ(raw("\n"), "blocked\n");
+    EXPECT_FALSE(blocks_sigterm());
 }
 
 TEST(Metrics, NamesStayTextAndPeersAddNoSeries) {
