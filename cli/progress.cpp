@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/values.hpp"
+#include "services/control/metrics.hpp"
 
 namespace railyard::cli {
 namespace {
@@ -16,7 +17,7 @@ std::string_view state_of(const InterfaceStatus& rail, const NodeStatus& status,
     for (const PeerStatus& known : status.peers) {
         if (known.address.pid != peer.pid || std::ranges::count(known.address.nids, peer.nid) == 0) continue;
         for (const PathStatus& path : known.paths) {
-            if (path.interface == rail.name && path.remote.net() == rail.net) states.push_back(path.state);
+            if (control::leaves_by(path, rail)) states.push_back(path.state);
         }
     }
     for (const PathState state : {PathState::up, PathState::suspect, PathState::down, PathState::unproved}) {

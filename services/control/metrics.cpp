@@ -84,13 +84,16 @@ std::vector<std::pair<const char*, BufferPoolStatus>> named_pools(const RouterSt
     return {{"tiny", router.tiny}, {"small", router.small}, {"large", router.large}};
 }
 
+bool leaves_by(const PathStatus& path, const InterfaceStatus& interface) {
+    return path.interface == interface.name && path.gateway.value_or(path.remote).net() == interface.net;
+}
+
 std::map<PathState, std::size_t> count_paths(const NodeStatus& status, const InterfaceStatus& interface) {
     std::map<PathState, std::size_t> counts{
         {PathState::unproved, 0}, {PathState::up, 0}, {PathState::suspect, 0}, {PathState::down, 0}};
     for (const PeerStatus& peer : status.peers) {
         for (const PathStatus& path : peer.paths) {
-            if (path.interface == interface.name && path.gateway.value_or(path.remote).net() == interface.net)
-                ++counts[path.state];
+            if (leaves_by(path, interface)) ++counts[path.state];
         }
     }
     return counts;

@@ -20,6 +20,7 @@ struct NamedCounter {
 [[nodiscard]] std::vector<NamedCounter> named_counters(const NodeStatus& status);
 /// None, unless it forwards.
 [[nodiscard]] std::vector<std::pair<const char*, BufferPoolStatus>> named_pools(const RouterStatus& router);
+[[nodiscard]] bool leaves_by(const PathStatus& path, const InterfaceStatus& interface);
 /// Every state is there.
 [[nodiscard]] std::map<PathState, std::size_t> count_paths(const NodeStatus& status,
                                                            const InterfaceStatus& interface);

@@ -228,5 +228,24 @@ TEST_F(Transfer, OnlyATerminalShowsEachRail) {
     EXPECT_EQ(receiver.finish().err.find('\x1b'), std::string::npos);
 }
 
+TEST_F(Transfer, ARailThatLeadsThroughARouterIsShownAsUp) {
+    shell("ip address add 198.18.1.1/24 dev lo label lo:1");
+    const std::string near = "[[net]]\nname = 'tcp'\ninterfaces = ['lo']\n";
+    const std::string far = "[[net]]\nname = 'tcp1'\ninterfaces = ['lo:1']\n";
+    write_file("router.toml", "node.forwarding = true\n" + near + far);
+    write_file("near.toml", near + "[[route]]\nnet = 'tcp1'\ngateway = '127.0.0.1@tcp'");
+    write_file("far.toml", far + "[[route]]\nnet = 'tcp'\ngateway = '198.18.1.1@tcp1'");
+    write_file("send.sh", "exec railyard send -c near.toml --pid 7002 7001-198.18.1.1@tcp1 <&3");
+    Process router{"railyard run -c router.toml"};
+    router.await_output("ready");
+    const Process receiver{"railyard recv -c far.toml --pid 7001"};
+    Process sender{"env TERM=xterm script -qec 'sh send.sh' /dev/null 3<&0 </dev/null"};
+    sender.await_output("Mbit/s");
+    sender.close_input();
+    const Ending sent = sender.finish();
+    EXPECT_TRUE(ended(sent, 0));
+    EXPECT_EQ(sent.out.find("no path"), std::string::npos) << sent.out;
+}
+
 }  // namespace
 }  // namespace railyard::test
