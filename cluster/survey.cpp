@@ -10,7 +10,6 @@
 #include <map>
 #include <sstream>
 
-#include "conf/ip_ranges.hpp"
 #include "platform/links.hpp"
 #include "services/selftest/single_path.hpp"
 
@@ -57,21 +56,11 @@ std::string host_identity() {
     return fmt::format("{} {}", name.data(), platform::network_namespace());
 }
 
-/// With the nets that this host has, each once and under one spelling, since a file may serve many hosts.
-Config as_it_applies(Config config) {
-    std::vector<NetConfig> nets;
-    for (NetConfig& net : conf::nets_on_host(config.nets, platform::own_addresses()).value()) {
-        if (const auto known = Net::parse(net.name)) net.name = known->to_string();
-        net.ip_ranges.reset();
-        const auto same = std::ranges::find(nets, net.name, &NetConfig::name);
-        if (same != nets.end()) {
-            same->interfaces.insert(same->interfaces.end(), net.interfaces.begin(), net.interfaces.end());
-            same->tunables.insert(same->tunables.end(), net.tunables.begin(), net.tunables.end());
-        } else if (net.name != "lo") {
-            nets.push_back(std::move(net));
-        }
-    }
-    config.nets = std::move(nets);
+/// A net for health traffic takes no load. With no other it stays, for the node to refuse.
+Config with_working_nets(const Config& written) {
+    Config config = selftest::on_this_host(written);
+    if (!std::ranges::all_of(config.nets, &NetConfig::health_only))
+        std::erase_if(config.nets, [](const NetConfig& net) { return net.health_only; });
     return config;
 }
 
@@ -270,7 +259,7 @@ private:
 std::optional<Survey> survey(Job& job, const Config& config, const NodeOptions& options, const Plan& plan) {
     if (job.size() < 2)
         throw Failure{{Errc::invalid_argument, "the job has only one rank", "start two or more, with `-n`"}};
-    return Surveyor{job, plan}.run(as_it_applies(config), options);
+    return Surveyor{job, plan}.run(with_working_nets(config), options);
 }
 
 }  // namespace railyard::cluster

@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/manage/cells.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor/checks.hpp"
 #include "cli/each_path.hpp"
-#include "cli/manage/cells.hpp"
 #include "cli/table.hpp"
 #include "services/control/views.hpp"
 #include "services/selftest/message.hpp"
+#include "services/selftest/single_path.hpp"
 #include "services/support/put_and_wait.hpp"
 
 namespace railyard::cli {
@@ -119,7 +120,7 @@ Report examine_host(Context& context) {
         diagnoses.push_back({"port", Diagnosis::State::ok, "the node is running"});
         check_interfaces(context.running().ask("status"), diagnoses);
     }
-    if (const auto port = tcp_port_of(config)) check_firewall(*port, diagnoses);
+    if (const auto port = tcp_port_of(selftest::on_this_host(config))) check_firewall(*port, diagnoses);
     if (context.arguments().peer.empty() || !can_probe) {
         diagnoses.push_back(
             {"path", Diagnosis::State::skipped, can_probe ? "no peer was named" : "no node can start"});

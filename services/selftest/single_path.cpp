@@ -2,22 +2,29 @@
 
 #include <algorithm>
 
+#include "conf/ip_ranges.hpp"
+#include "platform/links.hpp"
+
 namespace railyard::selftest {
 namespace {
 
-SinglePath confine(const Config& config, const NodeStatus& status, const PathStatus& path, Pid pid,
-                   NetTypes types) {
+const NetConfig& net_of(const Config& config, const PathStatus& path, NetTypes types) {
     const auto net = std::ranges::find_if(config.nets, [&](const NetConfig& each) {
         return Net::parse(each.name, types).value() == path.gateway.value_or(path.remote).net() &&
                (each.interfaces.empty() ||
                 std::ranges::count(each.interfaces, path.interface, &InterfaceConfig::name) > 0);
     });
-    if (net == config.nets.end())
-        throw Failure{{Errc::system, "the config has no interface " + path.interface}};
+    if (net != config.nets.end()) return *net;
+    throw Failure{{Errc::system, "the config has no interface " + path.interface}};
+}
+
+SinglePath confine(const Config& config, const NodeStatus& status, const PathStatus& path, Pid pid,
+                   NetTypes types) {
+    const NetConfig& net = net_of(config, path, types);
     const auto place =
-        std::ranges::find(net->interfaces, path.interface, &InterfaceConfig::name) - net->interfaces.begin();
+        std::ranges::find(net.interfaces, path.interface, &InterfaceConfig::name) - net.interfaces.begin();
     SinglePath single{path.interface, path.remote.to_string(types), std::nullopt, PeerId{path.remote, pid},
-                      with_one_interface(config, *net, static_cast<std::size_t>(place))};
+                      with_one_interface(config, net, static_cast<std::size_t>(place))};
     single.config.discovery = false;
     if (!path.gateway) return single;
 
@@ -32,6 +39,25 @@ SinglePath confine(const Config& config, const NodeStatus& status, const PathSta
 }
 
 }  // namespace
+
+Config on_this_host(Config config) {
+    std::vector<NetConfig> nets;
+    for (NetConfig& net : conf::nets_on_host(config.nets, platform::own_addresses()).value()) {
+        if (const auto known = Net::parse(net.name)) net.name = known->to_string();
+        net.ip_ranges.reset();
+        const auto same = std::ranges::find(nets, net.name, &NetConfig::name);
+        if (same != nets.end()) {
+            same->interfaces.insert(same->interfaces.end(), net.interfaces.begin(), net.interfaces.end());
+            same->tunables.insert(same->tunables.end(), net.tunables.begin(), net.tunables.end());
+            same->fallback = same->fallback || net.fallback;
+            same->health_only = same->health_only || net.health_only;
+        } else if (net.name != "lo") {
+            nets.push_back(std::move(net));
+        }
+    }
+    config.nets = std::move(nets);
+    return config;
+}
 
 Config with_one_interface(Config config, NetConfig net, std::size_t place) {
     if (!net.interfaces.empty()) net.interfaces = {InterfaceConfig{net.interfaces.at(place)}};
@@ -48,7 +74,7 @@ Config with_one_interface(Config config, NetConfig net, std::size_t place) {
 
 std::vector<SinglePath> find_paths(const Config& config, const NodeOptions& options, std::string_view peer,
                                    Duration timeout) {
-    Config quiet = config;
+    Config quiet = on_this_host(config);
     quiet.forwarding = false;
     Node node = Node::start(quiet, options).value();
     const PeerId name = node.add_peer(peer).value();
@@ -64,11 +90,15 @@ std::vector<SinglePath> find_paths(const Config& config, const NodeOptions& opti
     std::vector<SinglePath> paths;
     for (const PeerStatus& known : status.peers) {
         if (known.address.pid != name.pid || std::ranges::count(known.address.nids, name.nid) == 0) continue;
-        for (const PathStatus& path : known.paths)
-            paths.push_back(confine(config, status, path, name.pid, node.net_types()));
+        for (const PathStatus& path : known.paths) {
+            if (!net_of(quiet, path, node.net_types()).health_only)
+                paths.push_back(confine(quiet, status, path, name.pid, node.net_types()));
+        }
     }
     if (paths.empty())
-        throw Failure{reply ? Error{Errc::no_route, "that peer is this node itself"} : reply.error()};
+        throw Failure{
+            reply ? Error{Errc::no_route, "that peer is this node itself, or only on a net for health"}
+                  : reply.error()};
     for (const InterfaceStatus& each : status.interfaces) {
         if (each.nid) continue;
         paths.push_back({each.name,

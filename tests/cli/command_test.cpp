@@ -168,6 +168,23 @@ TEST_F(Command, PingAndDiscoverPrintAllOfThePeersNids) {
     EXPECT_TRUE(has(json_at(nobody.out, "/error/cause"), "refuses"));
 }
 
+TEST_F(Command, EachPathTriesOnlyTheNetsThatCarryThisHostsWork) {
+    shell("ip link add rail0 type veth peer name rail1; ip addr add 198.18.0.2/24 dev rail0");
+    shell("ip link set rail0 up; ip link set rail1 up");
+    Process node{"railyard run --pid 7001 --networks 'tcp(rail0),tcp1(lo)'"};
+    node.await_output("ready");
+    const std::string rail = "[[net]]\nname = 'tcp'\ninterfaces = ['rail0']\n";
+    for (const std::string& other :
+         {rail + "enabled = false\n", rail + "ip_ranges = ['198.18.9.*']\n",
+          std::string{"[[net]]\nname = 'tcp1'\ninterfaces = ['lo']\nhealth_only = true\n"}}) {
+        write_file("node.toml", other + rail);
+        const Ending tried =
+            run("railyard ping 7001-198.18.0.2@tcp -c node.toml --pid auto --each-path --json");
+        EXPECT_TRUE(ended(tried, 0)) << other << tried.out;
+        EXPECT_EQ(json_at(tried.out, "/paths/0/interface"), R"("rail0")");
+    }
+}
+
 TEST_F(Command, SelftestMeasuresEachKind) {
     Process server{on_lo("run --selftest --pid 7001")};
     server.await_output("ready");

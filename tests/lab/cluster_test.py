@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 import unittest
 from typing import Any
 
@@ -32,8 +33,8 @@ class Cluster(unittest.TestCase):
         on_its_host = f'exec ip netns exec $(echo {HOSTS} | cut -c $((PMIX_RANK % {hosts} + 1))) "$@"'
         result = subprocess.run(
             ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "8", "sh", "-c", on_its_host, "sh",
-             RAILYARD, "cluster", *words, "--networks", NETWORKS, "--size", "16K", "--concurrency", "4",
-             "--seconds", "0.3"],
+             RAILYARD, "cluster", *words, *([] if "-c" in words else ["--networks", NETWORKS]),
+             "--size", "16K", "--concurrency", "4", "--seconds", "0.3"],
             env={**os.environ, "PMIX_MCA_ptl_base_if_include": "switch2",
                  "PMIX_MCA_ptl_base_remote_connections": "1",
                  "ASAN_OPTIONS": "detect_leaks=0"},  # libpmix keeps some memory to the end.
@@ -63,6 +64,13 @@ class Cluster(unittest.TestCase):
 
     def test_ranks_of_one_host_make_one_row_and_a_sound_cluster_passes(self) -> None:
         self.assertEqual(self.findings("all-to-all", "--slow-below", "5", hosts=3), [])
+
+    def test_a_net_for_health_traffic_is_no_rail(self) -> None:
+        with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
+            config.write("[[net]]\nname = 'tcp'\ninterfaces = ['rail0']\n"
+                         "[[net]]\nname = 'tcp9'\ninterfaces = ['rail1']\nhealth_only = true\n")
+            config.flush()
+            self.assertEqual(self.findings("pairs", "-c", config.name, "--slow-below", "1", hosts=2), [])
 
     def test_without_a_launcher_it_says_how_to_start(self) -> None:
         result = subprocess.run([RAILYARD, "cluster", "pairs", "--networks", "tcp(lo)"], capture_output=True)
