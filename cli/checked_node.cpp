@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/facts.hpp"
 #include "cli/report.hpp"
 #include "conf/node_settings.hpp"
 #include "conf/tunables.hpp"
@@ -96,7 +95,7 @@ std::string net_toml(const conf::ResolvedNet& net, NetTypes types, std::string_v
 
 Json table_json(const Keys& keys) {
     Json::Object table;
-    for (const auto& [key, value] : keys) table.push_back({key, value ? scalar_json(*value) : Json{}});
+    for (const auto& [key, value] : keys) table.push_back({key, value});
     return table;
 }
 
@@ -106,7 +105,7 @@ Json entry_json(const conf::ResolvedEntry& entry) {
         const std::vector<std::string> names = conf::between_commas(setting.text);
         values.push_back({setting.declared->name, setting.declared->type == RY_NAMES
                                                       ? Json{Json::List(names.begin(), names.end())}
-                                                      : scalar_json(conf::value_of(setting))});
+                                                      : Json(conf::value_of(setting))});
     }
     return Json::Object{{"table", entry.table->name}, {"name", entry.name}, {"values", values}};
 }
@@ -114,11 +113,10 @@ Json entry_json(const conf::ResolvedEntry& entry) {
 Json net_json(const conf::ResolvedNet& net, NetTypes types) {
     Json::Object tunables;
     for (const conf::Setting& setting : net.settings) {
-        tunables.push_back(
-            {setting.declared->name,
-             Json::Object{{"value", scalar_json(conf::value_of(setting))},
-                          {"written", setting.written ? scalar_json(setting.written->value) : Json{}},
-                          {"note", setting.note}}});
+        tunables.push_back({setting.declared->name,
+                            Json::Object{{"value", conf::value_of(setting)},
+                                         {"written", setting.written ? Json(setting.written->value) : Json{}},
+                                         {"note", setting.note}}});
     }
     const std::vector<std::string> interfaces = interfaces_of(net);
     Json::List cpts;
@@ -177,7 +175,7 @@ Json file_json(const CheckedNode& checked) {
     Json::List entries;
     Json::List warnings;
     for (const conf::NodeSetting& setting : conf::node_settings()) {
-        node.push_back({std::string{setting.name}, scalar_json(setting.value_in(checked.config))});
+        node.push_back({std::string{setting.name}, setting.value_in(checked.config)});
     }
     if (const auto& list = checked.config.allow_peers)
         node.push_back({"allow_peers", Json::List(list->ranges.begin(), list->ranges.end())});

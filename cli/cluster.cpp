@@ -93,10 +93,9 @@ private:
     }
 
     [[nodiscard]] Json::Object finding_json(const cluster::Finding& finding) const {
-        const auto index = [](std::optional<std::size_t> host) { return host ? Json{*host} : Json{}; };
         return {{"state", word_for(finding.grade)},
-                {"host", index(finding.host)},
-                {"peer", index(finding.peer)},
+                {"host", finding.host},
+                {"peer", finding.peer},
                 {"rail", finding.rail ? Json{survey_.rails[*finding.rail].name} : Json{}},
                 {"text", sentence(finding)}};
     }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/manage/cells.hpp"
+#include "cli/cells.hpp"
 #include "cli/table.hpp"
 #include "services/selftest/single_path.hpp"
 

@@ -8,15 +8,9 @@ Json list_fact(const std::vector<T>& items) {
     return Json::List(items.begin(), items.end());
 }
 
-template <typename T>
-Json optional_fact(const std::optional<T>& value) {
-    return value ? Json{*value} : Json{};
-}
-
 Json settings_fact(const std::vector<TunableConfig>& settings) {
     Json::Object object;
-    for (const TunableConfig& setting : settings)
-        object.push_back({setting.name, scalar_json(setting.value)});
+    for (const TunableConfig& setting : settings) object.push_back({setting.name, setting.value});
     return object;
 }
 
@@ -32,10 +26,8 @@ Json fact_of(const NetConfig& net) {
 }
 
 Json fact_of(const RouteConfig& route) {
-    return Json::Object{{"net", route.net},
-                        {"gateway", route.gateway},
-                        {"hops", optional_fact(route.hops)},
-                        {"priority", route.priority}};
+    return Json::Object{
+        {"net", route.net}, {"gateway", route.gateway}, {"hops", route.hops}, {"priority", route.priority}};
 }
 
 Json fact_of(const PeerConfig& peer) {
@@ -48,20 +40,20 @@ Json fact_of(const UdspConfig& rule) {
     return Json::Object{{"src", selector(rule.src)},
                         {"dst", selector(rule.dst)},
                         {"rte", selector(rule.rte)},
-                        {"priority", optional_fact(rule.priority)}};
+                        {"priority", rule.priority}};
 }
 
 Json fact_of(const importer::Bond& bond) {
     const auto option = [&](std::string_view name) {
         const TunableConfig* found = importer::find(bond.options, name);
-        return found == nullptr ? Json{} : scalar_json(found->value);
+        return found == nullptr ? Json{} : Json(found->value);
     };
     return Json::Object{{"name", bond.name},
                         {"slaves", list_fact(bond.slaves)},
                         {"mode", option("mode")},
                         {"primary", option("primary")},
                         {"miimon_ms", option("miimon")},
-                        {"address", optional_fact(bond.address)}};
+                        {"address", bond.address}};
 }
 
 template <typename T>
@@ -73,10 +65,6 @@ Json facts_of(const std::vector<T>& items) {
 }
 
 }  // namespace
-
-Json scalar_json(const decltype(TunableConfig::value)& scalar) {
-    return std::visit([](const auto& value) { return Json{value}; }, scalar);
-}
 
 Json::Object facts_json(const importer::Site& site) {
     Json::Object modules;

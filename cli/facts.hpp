@@ -8,6 +8,4 @@ namespace railyard::cli {
 
 [[nodiscard]] Json::Object facts_json(const importer::Site& site);
 
-[[nodiscard]] Json scalar_json(const decltype(TunableConfig::value)& scalar);
-
 }  // namespace railyard::cli

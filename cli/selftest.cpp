@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "cli/cells.hpp"
 #include "cli/commands.hpp"
 #include "cli/each_path.hpp"
-#include "cli/manage/cells.hpp"
 #include "services/control/views.hpp"
 #include "services/lst/lst.hpp"
 

@@ -73,10 +73,9 @@ bool match_interfaces(NetConfig& rule, std::span<const std::string> ranges,
 Result<wire::NidRange> parse_ip_range(const std::string& text, const std::string& place) {
     auto range = wire::NidRange::parse(text + "@tcp");
     if (range) return range;
-    const bool is_plain = quote(text) == fmt::format("'{}'", text);  // The parser's message repeats it.
     return bad_config(place,
                       fmt::format("the address range {} is not valid{}", quote(text),
-                                  is_plain ? ": " + range.error().cause : ""),
+                                  is_quotable(text) ? ": " + range.error().cause : ""),
                       "write four parts, each a number, * or a list, as in 198.18.[0-3,8].*");
 }
 

@@ -61,21 +61,10 @@ Result<const ry_table*> table_of(const TableEntry& entry, std::span<const ry_lnd
 }
 
 Result<ResolvedEntry> resolve_entry(const TableEntry& entry, const ry_table& table) {
-    ResolvedEntry resolved{&table, entry.name, {}};
-    std::vector<std::string> keys;
-    for (const ry_tunable& key : std::span{table.keys, table.key_count}) {
-        resolved.settings.push_back(default_of(key));
-        keys.emplace_back(key.name);
-    }
-    for (const TunableConfig& value : entry.values) {
-        const auto index = static_cast<std::size_t>(std::ranges::find(keys, value.name) - keys.begin());
-        if (index == keys.size()) {
-            return bad_config(value.place,
-                              fmt::format("unknown key {} in [[{}]]", quote(value.name), table.name),
-                              suggest(value.name, keys));
-        }
-        if (const auto assigned = assign(resolved.settings[index], value); !assigned) return assigned.error();
-    }
+    auto settings =
+        assign_all({table.keys, table.key_count}, entry.values, "key", fmt::format("in [[{}]]", table.name));
+    if (!settings) return settings.error();
+    ResolvedEntry resolved{&table, entry.name, *std::move(settings)};
     ry_error error{};
     if (table.check == nullptr ||
         table.check(entry.name.c_str(), to_abi(resolved.settings).data(), &error) == RY_OK)

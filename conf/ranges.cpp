@@ -7,10 +7,9 @@
 namespace railyard::conf {
 namespace {
 
-/// The parser's message repeats the text, which may be long or hold control characters.
 Error range_error(std::string_view subject, std::string_view text, const std::string& place,
                   const Error& error) {
-    const bool is_plain = quote(text) == fmt::format("'{}'", text);
+    const bool is_plain = is_quotable(text);
     return bad_config(
         place, fmt::format("{} {} is not valid{}", subject, quote(text), is_plain ? ": " + error.cause : ""),
         is_plain ? error.cure : "look for a stray character, or try its parts one by one");

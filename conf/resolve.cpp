@@ -178,9 +178,8 @@ private:
     }
 
     [[nodiscard]] Nid parse_nid(const std::string& text, const PeerConfig& peer) const {
-        const bool is_plain = quote(text).size() == text.size() + 2;  // The parser's message repeats it.
         const auto nid = Nid::parse(text, resolved_.net_types);
-        if (!nid && (!is_plain || Address::parse(text, resolved_.net_types))) {
+        if (!nid && (!is_quotable(text) || Address::parse(text, resolved_.net_types))) {
             fail(peer.place, quote(text) + " is not a NID",
                  "write each ADDRESS@NET as its own string, with no blanks; a PID goes in `pid`");
         }

@@ -103,24 +103,32 @@ std::vector<ry_setting> to_abi(std::span<const Setting> settings) {
     return converted;
 }
 
-Result<std::vector<Setting>> resolve_tunables(const ry_lnd& driver, std::span<const TunableConfig> written) {
+Result<std::vector<Setting>> assign_all(std::span<const ry_tunable> declared,
+                                        std::span<const TunableConfig> written, std::string_view noun,
+                                        std::string_view where) {
     std::vector<Setting> settings;
     std::vector<std::string> names;
-    for (const ry_tunable& tunable : std::span{driver.tunables, driver.tunable_count}) {
+    for (const ry_tunable& tunable : declared) {
         settings.push_back(default_of(tunable));
         names.emplace_back(tunable.name);
     }
     for (const TunableConfig& tunable : written) {
         const auto index = static_cast<std::size_t>(std::ranges::find(names, tunable.name) - names.begin());
         if (index == names.size()) {
-            return bad_config(
-                tunable.place,
-                fmt::format("unknown tunable {} for the {} driver", quote(tunable.name), driver.name),
-                suggest(tunable.name, names));
+            return bad_config(tunable.place,
+                              fmt::format("unknown {} {} {}", noun, quote(tunable.name), where),
+                              suggest(tunable.name, names));
         }
         if (const auto assigned = assign(settings[index], tunable); !assigned) return assigned.error();
     }
-    return tuned(driver, settings);
+    return settings;
+}
+
+Result<std::vector<Setting>> resolve_tunables(const ry_lnd& driver, std::span<const TunableConfig> written) {
+    const auto settings = assign_all({driver.tunables, driver.tunable_count}, written, "tunable",
+                                     fmt::format("for the {} driver", driver.name));
+    if (!settings) return settings.error();
+    return tuned(driver, *settings);
 }
 
 Scalar value_of(const Setting& setting) {

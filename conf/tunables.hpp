@@ -16,6 +16,10 @@ namespace railyard::conf {
 [[nodiscard]] Setting default_of(const ry_tunable& tunable);
 /// Checks the type and the range.
 Result<void> assign(Setting& setting, const TunableConfig& written);
+/// One setting for each that is declared. `noun` and `where` are for the error about a name that is not.
+[[nodiscard]] Result<std::vector<Setting>> assign_all(std::span<const ry_tunable> declared,
+                                                      std::span<const TunableConfig> written,
+                                                      std::string_view noun, std::string_view where);
 /// The result points into `settings`.
 [[nodiscard]] std::vector<ry_setting> to_abi(std::span<const Setting> settings);
 

@@ -40,7 +40,7 @@ Result<wire::UdspRule> parse_rule(const UdspConfig& written, NetTypes types) {
     return rule;
 }
 
-Result<void> add_rule(std::vector<wire::UdspRule>& rules, wire::UdspRule rule, std::size_t index) {
+Result<void> add_rule(std::vector<wire::UdspRule>& rules, wire::UdspRule rule) {
     const auto same = std::ranges::find_if(rules, [&](const wire::UdspRule& other) {
         return other.src == rule.src && other.dst == rule.dst && other.rte == rule.rte;
     });
@@ -53,7 +53,7 @@ Result<void> add_rule(std::vector<wire::UdspRule>& rules, wire::UdspRule rule, s
                           fmt::format("the node has more than the limit of {} UDSP rules", max_udsp_rules),
                           "join rules with ranges, such as 198.18.[0-3].*@tcp");
     }
-    rules.insert(rules.begin() + static_cast<std::ptrdiff_t>(std::min(index, rules.size())), std::move(rule));
+    rules.push_back(std::move(rule));
     return {};
 }
 

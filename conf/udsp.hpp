@@ -13,8 +13,7 @@ inline constexpr std::size_t max_udsp_rules = 1024;
 
 [[nodiscard]] Result<wire::UdspRule> parse_rule(const UdspConfig& written, NetTypes types);
 
-/// Puts it at `index`, or last. As in LNet, a rule with the selectors of another only updates its priority.
-Result<void> add_rule(std::vector<wire::UdspRule>& rules, wire::UdspRule rule,
-                      std::size_t index = max_udsp_rules);
+/// Puts it last. As in LNet, a rule with the selectors of another only updates its priority.
+Result<void> add_rule(std::vector<wire::UdspRule>& rules, wire::UdspRule rule);
 
 }  // namespace railyard::conf

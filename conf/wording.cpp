@@ -51,6 +51,8 @@ std::string quote(std::string_view text) {
     return shown + "'";
 }
 
+bool is_quotable(std::string_view text) { return quote(text) == fmt::format("'{}'", text); }
+
 std::string join(std::span<const std::string> names) {
     std::string text;
     for (const std::string& name : names) text += (&name == names.data() ? "" : ", ") + name;

@@ -17,6 +17,9 @@ namespace railyard::conf {
 /// The user's text in quotes, with control characters spelled out, and cut short if it is very long.
 [[nodiscard]] std::string quote(std::string_view text);
 
+/// Whether quote() leaves it as it is, so that a parser's message which repeats it may be shown.
+[[nodiscard]] bool is_quotable(std::string_view text);
+
 /// "a, b, c"
 [[nodiscard]] std::string join(std::span<const std::string> names);
 

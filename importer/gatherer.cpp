@@ -13,12 +13,12 @@
 namespace railyard::importer {
 namespace {
 
-/// The parser's message repeats the text, which may be long or hold control characters.
 [[noreturn]] void refuse_name(std::string_view text, std::string_view kind, const Error& error,
                               const std::string& place) {
-    const bool is_plain = conf::quote(text).size() == text.size() + 2;
-    refuse(place, is_plain ? error.cause : fmt::format("{} is an unknown {}", conf::quote(text), kind),
-           error.cure);
+    refuse(
+        place,
+        conf::is_quotable(text) ? error.cause : fmt::format("{} is an unknown {}", conf::quote(text), kind),
+        error.cure);
 }
 
 void check_count(std::size_t count, std::size_t most, std::string_view things, const std::string& place) {

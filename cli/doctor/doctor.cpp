@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/manage/cells.hpp"
+#include "cli/cells.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor/checks.hpp"
 #include "cli/each_path.hpp"

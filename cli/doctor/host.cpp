@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "cli/cells.hpp"
 #include "cli/doctor/checks.hpp"
-#include "cli/manage/cells.hpp"
 #include "cli/values.hpp"
 #include "conf/wording.hpp"
 #include "platform/device.hpp"

@@ -1,8 +1,8 @@
 // The `show` verbs.
 #include <fmt/core.h>
 
+#include "cli/cells.hpp"
 #include "cli/context.hpp"
-#include "cli/manage/cells.hpp"
 #include "cli/manage/lnetctl_shape.hpp"
 #include "cli/manage/verbs.hpp"
 #include "cli/table.hpp"
@@ -163,9 +163,7 @@ Report show_global(Context& context) {
     const Config config = context.running().config();
     Json::Object settings;
     for (const conf::NodeSetting& setting : conf::node_settings()) {
-        settings.push_back(
-            {std::string{setting.name},
-             std::visit([](const auto& value) { return Json(value); }, setting.value_in(config))});
+        settings.push_back({std::string{setting.name}, setting.value_in(config)});
     }
     return shown(context, "global", settings, pairs_table(settings), global_shape);
 }

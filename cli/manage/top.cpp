@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "cli/cells.hpp"
 #include "cli/context.hpp"
-#include "cli/manage/cells.hpp"
 #include "cli/manage/verbs.hpp"
 #include "cli/table.hpp"
 #include "cli/values.hpp"

@@ -1,8 +1,8 @@
 // `why`: a node's decisions and their evidence, in sentences.
 #include <fmt/core.h>
 
+#include "cli/cells.hpp"
 #include "cli/context.hpp"
-#include "cli/manage/cells.hpp"
 #include "cli/manage/verbs.hpp"
 #include "cli/table.hpp"
 

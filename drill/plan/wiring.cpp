@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <map>
-#include <sstream>
 
 #include "conf/wording.hpp"
 #include "wire/nid.hpp"
@@ -57,10 +56,7 @@ std::vector<std::string> slaves_of(const TableEntry& entry) {
     const auto found = std::ranges::find(entry.values, "slaves", &TunableConfig::name);
     if (entry.table != "bond" || found == entry.values.end()) return {};
     const auto* list = std::get_if<std::string>(&found->value);
-    std::istringstream names{list != nullptr ? *list : ""};
-    std::vector<std::string> slaves;
-    for (std::string name; std::getline(names, name, ',');) slaves.push_back(name);
-    return slaves;
+    return conf::between_commas(list != nullptr ? *list : "");
 }
 
 void wire_interfaces(Topology& topology, std::size_t host, const std::string& place) {

@@ -68,9 +68,7 @@ private:
 
     [[nodiscard]] static Json::Object of(const DriverReport::Row& row) {
         Json::Object facts;
-        for (const auto& fact : row.facts)
-            facts.push_back(
-                {fact.name, std::visit([](const auto& value) { return Json(value); }, fact.value)});
+        for (const auto& fact : row.facts) facts.push_back({fact.name, fact.value});
         return {{"kind", row.kind}, {"facts", facts}};
     }
 

@@ -1,8 +1,9 @@
-#include "cli/manage/cells.hpp"
+#include "cli/cells.hpp"
 
 #include <fmt/core.h>
 
 #include "cli/values.hpp"
+#include "railyard/address.hpp"
 
 namespace railyard::cli {
 
