@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "wire/blanks.hpp"
 #include "wire/nid.hpp"
 #include "wire/number_text.hpp"
 
@@ -27,12 +28,6 @@ std::string type_names(NetTypes added) {
         return false;
     });
     return names;
-}
-
-std::string_view trimmed(std::string_view text) {
-    const std::size_t first = text.find_first_not_of(" \t\r\n");
-    if (first == std::string_view::npos) return {};
-    return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
 Error invalid(std::string cause, std::string cure) {
@@ -121,7 +116,7 @@ std::string PeerId::to_string(NetTypes added) const { return Address{pid, {nid}}
 
 Result<Address> Address::parse(std::string_view text, NetTypes added) {
     Address address;
-    std::string_view rest = trimmed(text);
+    std::string_view rest = wire::trimmed(text);
     const std::size_t dash = rest.find_first_not_of("0123456789");
     if (dash != std::string_view::npos && rest[dash] == '-') {
         const auto number = wire::number_from<std::uint32_t>(rest.substr(0, dash));
@@ -134,7 +129,7 @@ Result<Address> Address::parse(std::string_view text, NetTypes added) {
     }
     for (bool more = true; more;) {
         const std::size_t comma = rest.find(',');
-        const auto nid = Nid::parse(trimmed(rest.substr(0, comma)), added);
+        const auto nid = Nid::parse(wire::trimmed(rest.substr(0, comma)), added);
         if (!nid) return nid.error();
         if (std::ranges::find(address.nids, *nid) == address.nids.end()) address.nids.push_back(*nid);
         more = comma != std::string_view::npos;

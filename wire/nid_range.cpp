@@ -3,37 +3,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
+#include "wire/blanks.hpp"
 #include "wire/nid.hpp"
+#include "wire/number_text.hpp"
 
 namespace railyard::wire {
 namespace {
 
-constexpr std::string_view blanks = " \t\r\n";
 constexpr auto npos = std::string_view::npos;
 
 [[noreturn]] void refuse(std::string cause, std::string cure) {
     throw Failure{{Errc::invalid_argument, std::move(cause), std::move(cure)}};
 }
 
-std::string_view without_blanks(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 std::uint32_t number_in(std::string_view text, std::uint32_t most) {
-    text = without_blanks(text);
-    const bool is_hex = text.starts_with("0x");
-    const char* last = text.data() + text.size();
-    std::uint32_t number = 0;
-    const auto [end, error] = std::from_chars(text.data() + (is_hex ? 2 : 0), last, number, is_hex ? 16 : 10);
-    if (error != std::errc{} || end != last || number > most) {
+    text = trimmed(text);
+    const auto number = text.starts_with("0x") ? number_from<std::uint32_t>(text.substr(2), 16)
+                                               : number_from<std::uint32_t>(text);
+    if (!number || *number > most) {
         refuse(fmt::format("'{}' is not a number from 0 to {}", text, most),
                "write a number, *, or a list in brackets such as [1,4-6,10-20/5]");
     }
-    return number;
+    return *number;
 }
 
 /// Each part is one more byte of an address. None, if they are more than `most`.
@@ -75,7 +68,7 @@ Result<NumberRange> NumberRange::parse(std::string_view text, std::uint32_t most
         range.runs_.push_back({only, only});
     } else {
         for (const std::string_view item : split_ranges(text.substr(1, text.size() - 2), ",")) {
-            if (without_blanks(item) == "*") return parse("*", most);
+            if (trimmed(item) == "*") return parse("*", most);
             const std::size_t dash = item.find('-');
             const std::size_t slash = item.find('/', dash);
             Run run{number_in(item.substr(0, dash), most)};
