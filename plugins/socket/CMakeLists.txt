@@ -3,12 +3,11 @@ find_package(OpenSSL 3 REQUIRED)
 
 # A library first, so that tests can link the codec.
 railyard_room(socklnd
-  SOURCES acceptor.cpp arp.cpp codec.cpp connection.cpp dialer.cpp interface.cpp link.cpp link_table.cpp
-          loop.cpp ports.cpp receiver.cpp sender.cpp settings.cpp stream.cpp twin.cpp
-          link_idle.cpp parting.cpp shares.cpp
+  SOURCES acceptor.cpp arp.cpp codec.cpp connection.cpp dialer.cpp interface.cpp link.cpp link_idle.cpp
+          link_table.cpp loop.cpp parting.cpp ports.cpp receiver.cpp sender.cpp settings.cpp shares.cpp
+          stream.cpp twin.cpp
+          tls/diagnosis.cpp tls/files.cpp tls/keyring.cpp tls/keys.cpp tls/names.cpp tls/session.cpp
   LINKS railyard_platform Boost::headers)
-target_sources(railyard_socklnd PRIVATE
-  tls/diagnosis.cpp tls/files.cpp tls/keyring.cpp tls/keys.cpp tls/session.cpp)
 target_link_libraries(railyard_socklnd PRIVATE OpenSSL::SSL)
 
 railyard_plugin(socket SOURCES entry.cpp LINKS railyard_socklnd)

@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <cstring>
 
 #include "plugins/bond-ib/arp_packet.hpp"
 #include "plugins/o2ib/codec.hpp"
 #include "plugins/ptl4/codec.hpp"
 #include "plugins/socket/codec.hpp"
+#include "plugins/socket/tls/keys.hpp"
 #include "softportals/job.hpp"
 #include "tests/fuzz/target.hpp"
 #include "wire/nid.hpp"
@@ -396,6 +398,61 @@ std::string generate_range(Random& random) {
         numbers(), numbers(), numbers());
 }
 
+// ---- TLS: what OpenSSL does not parse for us ----
+
+std::string in_hex(Input bytes) {
+    std::string text;
+    for (const std::uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
+    return text;
+}
+
+bool check_tls_key(Input input) {
+    socklnd::tls::Keys::Psk psk{};
+    if (!socklnd::tls::decode_psk(text_of(input), psk)) return false;
+    const std::string digits = in_hex(psk);
+    const auto lower = [](std::uint8_t letter) { return std::tolower(letter); };
+    require(std::ranges::equal(digits, input.first(digits.size()), {}, {}, lower), "a key is its digits");
+    require(text_of(input).find_first_not_of(" \r\n", digits.size()) == std::string_view::npos,
+            "only blanks follow a key");
+    return true;
+}
+
+std::string generate_tls_key(Random& random) {
+    return in_hex(any<socklnd::tls::Keys::Psk>(random)) + random.pick({"", "\n", " \r\n"});
+}
+
+/// One URI among a certificate's alternative names.
+bool check_tls_name(Input input) {
+    constexpr std::string_view scheme = "lnet:";
+    socklnd::tls::Names names;
+    const bool is_added = names.add(text_of(input));
+    const std::string shown = names.to_string();
+    require(shown.size() < 256 &&
+                std::ranges::all_of(shown, [](char each) { return each >= ' ' && each <= '~'; }),
+            "names are fit for a log");
+    if (!is_added) {
+        require(shown == "no NID", "a name that is refused proves nothing", shown);
+        return false;
+    }
+    require(text_of(input).starts_with(scheme), "only our scheme names NIDs");
+    const auto range = wire::NidRange::parse(text_of(input).substr(scheme.size()));
+    require(range && !range->names_nets(), "a name is a range of NIDs");
+    for (const Nid& nid : range->list_nids(256).value_or(std::vector<Nid>{})) {
+        require(names.cover(nid), "it covers the NIDs that it lists", nid.to_string());
+        const Nid elsewhere{Net{static_cast<std::uint8_t>(nid.net().type + 1), nid.net().number},
+                            nid.address()};
+        require(!names.cover(elsewhere), "it covers no other type of net", nid.to_string());
+    }
+    return true;
+}
+
+std::string generate_tls_name(Random& random) {
+    if (random.percent(50)) return "lnet:" + any_nid(random).to_string();
+    return fmt::format(fmt::runtime(random.pick(
+                           {"lnet:198.18.[0-{0}].2@tcp", "lnet:*@tcp{0}", "lnet:198.18.{0}.0/24@tcp[1,2]"})),
+                       random.below(256));
+}
+
 }  // namespace
 
 std::vector<Target> wire_targets() {
@@ -409,7 +466,9 @@ std::vector<Target> wire_targets() {
             {"portals_frame", check_portals_frame, generate_portals_frame},
             {"arp", check_arp, generate_arp},
             {"nid", check_nid, generate_nid},
-            {"range", check_range, generate_range}};
+            {"range", check_range, generate_range},
+            {"tls_key", check_tls_key, generate_tls_key},
+            {"tls_name", check_tls_name, generate_tls_name}};
 }
 
 }  // namespace railyard::fuzz

@@ -25,8 +25,7 @@ std::string explain_verdict(long verdict) {
         case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
         case X509_V_ERR_CERT_SIGNATURE_FAILURE:
             return "the peer's certificate is from an unknown CA; add that to `tls_ca_file`, or issue the "
-                   "peer "
-                   "one from a CA that is there";
+                   "peer one from a CA that is there";
         default:
             return fmt::format(
                 "the peer's certificate is not acceptable ({}); issue it another, fit for both "

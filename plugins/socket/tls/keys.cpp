@@ -4,7 +4,6 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 
 #include <algorithm>
 #include <ctime>
@@ -12,9 +11,7 @@
 namespace railyard::socklnd::tls {
 namespace {
 
-constexpr std::string_view nid_scheme = "lnet:";
 constexpr long largest_chain = 32 * 1024;
-constexpr std::size_t longest_names_shown = 200;
 
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
@@ -49,42 +46,6 @@ std::string take_library_error() {
     return reason != nullptr ? reason : "no reason given";
 }
 
-Names::Names(const X509& certificate) {
-    const Owned<GENERAL_NAMES> names{
-        static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)),
-        GENERAL_NAMES_free};
-    for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
-        int type = 0;
-        const void* value = GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(names.get(), index), &type);
-        if (type != GEN_URI) continue;
-        const auto* string = static_cast<const ASN1_STRING*>(value);
-        const std::string_view uri{reinterpret_cast<const char*>(ASN1_STRING_get0_data(string)),
-                                   static_cast<std::size_t>(ASN1_STRING_length(string))};
-        const bool is_printable =
-            std::ranges::all_of(uri, [](char each) { return each > ' ' && each <= '~'; });
-        if (!is_printable || !uri.starts_with(nid_scheme)) continue;
-        if (auto range = wire::NidRange::parse(uri.substr(nid_scheme.size())); range && !range->names_nets())
-            ranges_.push_back(*std::move(range));
-    }
-}
-
-bool Names::cover(const Nid& nid) const {
-    return std::ranges::any_of(ranges_, [&](const wire::NidRange& range) { return range.contains(nid); });
-}
-
-std::string Names::to_string() const {
-    std::string text;
-    for (const wire::NidRange& range : ranges_) text += (text.empty() ? "" : " ") + range.text();
-    if (text.size() > longest_names_shown) text.replace(longest_names_shown, text.size(), "...");
-    return text.empty() ? "no NID" : text;
-}
-
-Error Names::mismatch(const std::string& certificate, const Nid& nid) const {
-    return {Errc::bad_config,
-            fmt::format("{} is for {}, not for {}", certificate, to_string(), nid.to_string()),
-            fmt::format("issue one whose subjectAltName has URI:{}{}", nid_scheme, nid.to_string())};
-}
-
 Keys::Keys(const Files& files) : context_{SSL_CTX_new(TLS_method()), SSL_CTX_free} {
     if (const char* flaw = files.flaw()) {
         throw Failure{{Errc::bad_config, flaw,
@@ -116,18 +77,22 @@ Keys::~Keys() {
     if (psk_) OPENSSL_cleanse(psk_->data(), psk_->size());
 }
 
-void Keys::load_psk(const File& file) {
-    const Secret secret{file};
-    const std::string_view digits = secret.text().substr(0, secret.text().find_last_not_of(" \r\n") + 1);
+bool decode_psk(std::string_view text, Keys::Psk& psk) {
+    const std::string_view digits = text.substr(0, text.find_last_not_of(" \r\n") + 1);
     const auto value_of = [](char digit) { return OPENSSL_hexchar2int(static_cast<unsigned char>(digit)); };
-    Psk& psk = psk_.emplace();
     if (digits.size() != 2 * psk.size() ||
         std::ranges::any_of(digits, [&](char digit) { return value_of(digit) < 0; })) {
-        throw Failure{{Errc::bad_config, file.name() + " does not hold a key of 64 hexadecimal digits",
-                       "make one with `railyard keygen FILE`"}};
+        return false;
     }
     for (std::size_t at = 0; at < psk.size(); ++at)
         psk[at] = static_cast<std::uint8_t>(value_of(digits[2 * at]) * 16 + value_of(digits[2 * at + 1]));
+    return true;
+}
+
+void Keys::load_psk(const File& file) {
+    if (decode_psk(Secret{file}.text(), psk_.emplace())) return;
+    throw Failure{{Errc::bad_config, file.name() + " does not hold a key of 64 hexadecimal digits",
+                   "make one with `railyard keygen FILE`"}};
 }
 
 void Keys::load_certificates(const Files& files) {

@@ -6,32 +6,16 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "plugins/socket/tls/files.hpp"
-#include "wire/nid_range.hpp"
+#include "plugins/socket/tls/names.hpp"
 
 struct ssl_ctx_st;
-struct x509_st;
 
 namespace railyard::socklnd::tls {
 
 inline constexpr const char* cipher_name = "TLS_AES_256_GCM_SHA384";
-
-/// The NIDs that a certificate is for: its subject's alternative names of the form URI:lnet:NIDS.
-class Names {
-public:
-    Names() = default;
-    explicit Names(const x509_st& certificate);
-
-    [[nodiscard]] bool cover(const Nid& nid) const;
-    [[nodiscard]] std::string to_string() const;
-    /// Cause and cure, for a NID that they do not cover.
-    [[nodiscard]] Error mismatch(const std::string& certificate, const Nid& nid) const;
-
-private:
-    std::vector<wire::NidRange> ranges_;
-};
 
 class Keys {
 public:
@@ -62,6 +46,9 @@ private:
     std::string expiry_;
     bool is_current_ = true;
 };
+
+/// Reads the text of a `tls_psk_file` in place, so that no copy of the key is left. False if it holds none.
+[[nodiscard]] bool decode_psk(std::string_view text, Keys::Psk& psk);
 
 /// OpenSSL's few words on its first error of this thread. It then forgets them all.
 [[nodiscard]] std::string take_library_error();
