@@ -1,10 +1,12 @@
+find_package(Boost REQUIRED)
+
 # The choice fixes the ABI, the wire format, the way of fencing and the licence, so nothing is guessed.
 set(RAILYARD_PORTALS soft CACHE STRING
   "The Portals 4 library of the ptl4 plugin: soft (our own), system, or the prefix of an installed one")
 
 if(RAILYARD_PORTALS STREQUAL soft)
   add_library(railyard_portals ALIAS railyard_softportals)
-  set(extensions soft.cpp)
+  set(extensions soft_device.cpp soft_direct.cpp)
 else()
   if(NOT RAILYARD_PORTALS STREQUAL system)
     set(only_there PATHS ${RAILYARD_PORTALS} NO_DEFAULT_PATH)
@@ -23,7 +25,7 @@ else()
 endif()
 
 # What needs no library, so that tests can link it.
-railyard_room(ptl4_protocol SOURCES codec.cpp settings.cpp LINKS railyard_wire)
+railyard_room(ptl4_protocol SOURCES codec.cpp settings.cpp LINKS railyard_wire Boost::headers)
 
 railyard_plugin(ptl4
   SOURCES entry.cpp interface.cpp library.cpp peer.cpp peer_bulk.cpp peer_receive.cpp peer_send.cpp

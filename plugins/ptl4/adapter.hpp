@@ -75,7 +75,7 @@ struct Event {
 
 class Library;
 
-/// The two ways to drive a library: direct (provider.cpp) and staged (staged.cpp).
+/// The two ways to drive a library: direct (soft_direct.cpp) and staged (staged.cpp).
 class Adapter {
 public:
     virtual ~Adapter() = default;
