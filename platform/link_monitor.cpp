@@ -55,6 +55,10 @@ std::optional<LinkMonitor::Bonding> bonding_in(nlmsghdr* header) {
 
 }  // namespace
 
+bool Subnet::holds(const IpAddress& other) const {
+    return wire::same_subnet(Nid{Net{}, address.bytes()}, Nid{Net{}, other.bytes()}, prefix_bits);
+}
+
 void LinkMonitor::Free::operator()(nl_sock* socket) const noexcept { nl_socket_free(socket); }
 
 Result<LinkMonitor::Socket> LinkMonitor::connect() {
@@ -252,11 +256,10 @@ std::string LinkMonitor::first_usable(int family) const {
 std::vector<std::string> LinkMonitor::neighbours(const InterfaceState& interface) const {
     std::vector<std::string> names;
     if (!interface.address) return names;
-    const Nid own{Net{}, interface.address->bytes()};
+    const Subnet own{*interface.address, interface.prefix_bits};
     for (const auto& [index, device] : devices_) {
         const auto shares_subnet = [&, at = index](const Assignment& known) {
-            return known.index == at &&
-                   wire::same_subnet(own, Nid{Net{}, known.address.bytes()}, interface.prefix_bits);
+            return known.index == at && own.holds(known.address);
         };
         if (index != interface.index && (device.flags & IFF_LOOPBACK) == 0 &&
             std::ranges::any_of(assignments_, shares_subnet)) {

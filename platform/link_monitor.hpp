@@ -32,6 +32,8 @@ struct InterfaceState {
 struct Subnet {
     IpAddress address;  ///< Any in it.
     unsigned prefix_bits = 0;
+
+    [[nodiscard]] bool holds(const IpAddress& other) const;
 };
 
 class LinkMonitor {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "platform/device.hpp"
+#include "plugins/kit/ip_net.hpp"
 
 namespace railyard::bond {
 namespace {
@@ -171,8 +172,8 @@ void OwnBond::describe(ry_ni_info& info) const {
 }
 
 void OwnBond::doubt(const ry_process& peer) {
-    if (charge_) return charge_->sentry.doubt(address_in(peer.nid), now());
-    Lock::send_doubt(subnet_.address, address_in(peer.nid));
+    if (charge_) return charge_->sentry.doubt(kit::address_of(peer.nid), now());
+    Lock::send_doubt(subnet_.address, kit::address_of(peer.nid));
 }
 
 /// The node in charge may be idle, and know none of a follower's peers.
@@ -182,7 +183,7 @@ void OwnBond::report_thin_traffic() {
     const Activity activity = relay().take_activity();
     const ry_nid peer = activity.arrivals > 0 ? activity.last_from : busy_with_.value_or(activity.last_to);
     busy_with_ = activity.is_plenty() ? std::optional{peer} : std::nullopt;
-    if (!busy_with_) Lock::send_doubt(subnet_.address, address_in(peer));
+    if (!busy_with_) Lock::send_doubt(subnet_.address, kit::address_of(peer));
 }
 
 bool OwnBond::take_followers_doubts() {

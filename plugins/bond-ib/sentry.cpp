@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "plugins/kit/ip_net.hpp"
 #include "wire/nid.hpp"
 
 namespace railyard::bond {
@@ -81,8 +82,8 @@ void Sentry::look_at_traffic(TimePoint now) {
     if (now < last_look_ + (is_idle ? idle_look_interval : Activity::interval)) return;
     last_look_ = now;
     const Activity activity = relay_.take_activity();
-    if (const IpAddress to = address_in(activity.last_to); can_testify(to)) witnesses_.want(to, now);
-    if (const IpAddress from = address_in(activity.last_from); can_testify(from))
+    if (const IpAddress to = kit::address_of(activity.last_to); can_testify(to)) witnesses_.want(to, now);
+    if (const IpAddress from = kit::address_of(activity.last_from); can_testify(from))
         witnesses_.shows_life(from, now);
     was_busy_ = activity.is_plenty();
     if (was_busy_) {

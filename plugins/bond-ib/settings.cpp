@@ -9,7 +9,6 @@
 
 #include "plugins/kit/tunables.hpp"
 #include "railyard/error.hpp"
-#include "wire/nid.hpp"
 #include "wire/number_text.hpp"
 
 namespace railyard::bond {
@@ -81,12 +80,6 @@ std::optional<Subnet> parse_subnet(const std::string& text) {
 }
 
 }  // namespace
-
-bool Subnet::holds(const platform::IpAddress& other) const {
-    return wire::same_subnet(Nid{Net{}, address.bytes()}, Nid{Net{}, other.bytes()}, prefix_bits);
-}
-
-std::string Subnet::to_string() const { return fmt::format("{}/{}", address.to_string(), prefix_bits); }
 
 Settings Settings::read(const std::string& name, const ry_setting* entry) {
     using Milliseconds = std::chrono::milliseconds;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/ip.hpp"
+#include "platform/link_monitor.hpp"
 #include "railyard/lnd.h"
 #include "railyard/units.hpp"
 
@@ -22,13 +22,7 @@ using SlaveIndex = std::size_t;
 
 enum class Reselect : std::uint8_t { always, better, failure };
 
-struct Subnet {
-    platform::IpAddress address;  ///< The bond's own.
-    unsigned prefix_bits = 0;
-
-    [[nodiscard]] bool holds(const platform::IpAddress& other) const;
-    [[nodiscard]] std::string to_string() const;
-};
+using platform::Subnet;
 
 struct Settings {
     /// Throws Failure if the keys do not fit each other.
@@ -38,7 +32,7 @@ struct Settings {
     std::optional<SlaveIndex> primary{};
     Reselect reselect = Reselect::always;
     Duration miimon{}, updelay{}, downdelay{};
-    std::optional<Subnet> subnet{};
+    std::optional<Subnet> subnet{};  ///< Its `address` is the bond's own.
 };
 
 [[nodiscard]] std::span<const ry_tunable> keys();

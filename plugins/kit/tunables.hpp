@@ -24,6 +24,17 @@ constexpr ry_tunable text(const char* name, const char* usual, const char* choic
     return {name, RY_TEXT, 0, 0, 0, usual, choices, help};
 }
 
+// The engine's router reads these two by their names, from any driver that declares them.
+constexpr ry_tunable peer_timeout(std::int64_t most) {
+    return integer("peer_timeout", 180, 0, most,
+                   "A router drops what has waited this many seconds for a next hop; 0 is never");
+}
+
+constexpr ry_tunable peer_buffer_credits(std::int64_t most) {
+    return integer("peer_buffer_credits", 0, 0, most,
+                   "Router buffers that one sending NID may hold; 0 is the node's setting");
+}
+
 /// Where a tunable stands. A name that is not in the table does not compile.
 consteval std::size_t index_of(const auto& table, std::string_view name) {
     std::size_t index = 0;
@@ -47,6 +58,11 @@ inline void at_least(ry_setting& setting, std::int64_t least, const char* note) 
 
 inline void at_most(ry_setting& setting, std::int64_t most, const char* note) {
     change(setting, std::min(setting.number, most), note);
+}
+
+/// For a timeout in seconds that a kernel's driver has too.
+inline void derive_timeout(ry_setting& timeout) {
+    if (timeout.number == 0) change(timeout, 49, "0 stands for what LNet derives from its default timeouts");
 }
 
 }  // namespace railyard::kit

@@ -4,14 +4,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "plugins/kit/ip_net.hpp"
 #include "plugins/o2ib/link.hpp"
 #include "wire/nid.hpp"
 
 namespace railyard::o2ib {
 namespace {
 
-constexpr std::uint16_t highest_privileged_port = 1023;
-constexpr std::uint16_t lowest_privileged_port = 512;
 constexpr std::uint8_t retry_for_ever = 7;
 /// The kernel can miss an ARP reply that comes at once, and then looks again only when its time is up.
 constexpr Duration resolve_slice = 20ms;
@@ -91,7 +90,7 @@ void Connection::bind_source() {
     const Settings& settings = context_.settings;
     if (settings.use_privileged_port && (peer_.pid == RY_LUSTRE_PID || context_.self.pid == RY_LUSTRE_PID)) {
         set_option(*id_, RDMA_OPTION_ID_REUSEADDR, 1, "cannot share a source port");
-        for (auto port = highest_privileged_port; port >= lowest_privileged_port; --port) {
+        for (auto port = kit::highest_privileged_port; port >= kit::lowest_privileged_port; --port) {
             const int error = port == settings.service ? EADDRINUSE : bind_id(*id_, context_.self.nid, port);
             if (error == 0) return;
             if (error != EADDRINUSE) break;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "plugins/kit/notes.hpp"
 #include "plugins/kit/watch.hpp"
 #include "plugins/o2ib/transfer.hpp"
 
@@ -33,7 +34,7 @@ public:
 
     // The engine hears of these at the end of a poll.
 
-    void report(const ry_process& peer, Fault fault) { notes_.emplace_back(peer, std::move(fault)); }
+    void report(const ry_process& peer, Fault fault) { notes_.add(peer, std::move(fault)); }
     void finalize(ry_msg& msg, ry_outcome outcome, std::uint32_t fetched = 0) {
         msg.scratch[0] = 0;
         endings_.push_back({&msg, outcome, fetched});
@@ -49,12 +50,7 @@ public:
 
     [[nodiscard]] bool has_news() const { return !notes_.empty() || !endings_.empty(); }
     void tell_engine() {
-        for (const auto& [peer, fault] : notes_) {
-            const ry_note note{sizeof note, fault.kind, fault.side, peer,
-                               fault.cause.empty() ? nullptr : fault.cause.c_str()};
-            host.notify(&host, &note);
-        }
-        notes_.clear();
+        notes_.tell(host);
         for (const Ending& ending : endings_)
             host.finalize(&host, ending.msg, ending.outcome, ending.fetched);
         endings_.clear();
@@ -77,7 +73,7 @@ private:
         std::uint32_t fetched;
     };
 
-    std::vector<std::pair<ry_process, Fault>> notes_;
+    kit::Notes notes_;
     std::vector<Ending> endings_;
 };
 

@@ -8,16 +8,14 @@
 #include <thread>
 
 #include "platform/descriptor.hpp"
+#include "plugins/kit/ip_net.hpp"
 
 namespace railyard::o2ib {
 namespace {
 
 constexpr int backlog = 1024;
 constexpr int most_events_in_a_poll = 16;
-constexpr std::uint16_t first_unprivileged_port = 1024;
 constexpr Duration longest_linger = 50ms;
-constexpr const char* other_pid =
-    "give this node a port of its own with `--pid N` (1024 to 65535), `--pid auto`, or `pid` in the config";
 
 [[noreturn]] void fail_for_no_device(const std::string& interface) {
     // rdma-core takes a device that it may not open for one that is not there.
@@ -82,9 +80,9 @@ CmId Rail::bind(const std::string& interface, bool listens) {
     Error error = platform::system_error(fmt::format("cannot listen on RDMA port {} of {}", port, interface),
                                          error_number);
     if (error_number == EADDRINUSE) {
-        error.cure = fmt::format("if another node or the kernel's LNet has it, {}", other_pid);
-    } else if (error_number == EACCES && port != 0 && port < first_unprivileged_port) {
-        error.cure = fmt::format("{}; or run as root, or grant CAP_NET_BIND_SERVICE", other_pid);
+        error.cure = fmt::format("if another node or the kernel's LNet has it, {}", kit::use_another_pid);
+    } else if (error_number == EACCES && port != 0 && kit::is_privileged(port)) {
+        error.cure = fmt::format("{}; or run as root, or grant CAP_NET_BIND_SERVICE", kit::use_another_pid);
     } else {
         fail(fmt::format("cannot open the RDMA device of {}", interface), error_number);
     }
@@ -258,7 +256,7 @@ bool Rail::is_who_it_claims(rdma_cm_id& id, const ry_process& caller) const {
     const bool needs_privilege = context_.settings.require_privileged_port && caller.pid == RY_LUSTRE_PID;
     return from.sin_family == AF_INET && wire::fits_nid4(caller.nid) &&
            from.sin_addr.s_addr == address_of(caller.nid, 0).sin_addr.s_addr &&
-           (!needs_privilege || ntohs(from.sin_port) < first_unprivileged_port);
+           (!needs_privilege || kit::is_privileged(ntohs(from.sin_port)));
 }
 
 void Rail::linger() {

@@ -4,6 +4,8 @@
 #include <bit>
 #include <string_view>
 
+#include "platform/kernel_lnet.hpp"
+#include "plugins/kit/ip_net.hpp"
 #include "plugins/kit/tunables.hpp"
 
 namespace railyard::o2ib {
@@ -19,7 +21,7 @@ constexpr std::array table{
     integer("peer_credits_hiw", 0, 0, large, "Credits owed that are returned in a message of their own"),
     integer("concurrent_sends", 0, 0, large, "Sends posted on one connection; 0 is `peer_credits`"),
     integer("conns_per_peer", 1, 0, 127, "Queue pairs to open to a peer NID"),
-    integer("service", 987, 1, 65535, "The port of PID 12345, on the whole net"),
+    integer("service", platform::ko2iblnd.standard_port, 1, 65535, "The port of PID 12345, on the whole net"),
     integer("timeout", 50, 0, 86400, "Seconds that a message may take before its connection is closed"),
     integer("connect_timeout", 5, 1, 3600, "Seconds for each step of making a connection"),
     integer("keepalive", 100, 0, 86400, "Idle seconds after which a NOOP is sent; 0 is never"),
@@ -37,10 +39,8 @@ constexpr std::array table{
     integer("priority_sl", -1, -1, 15, "The service level of a connection for priority messages"),
     integer("error_threshold", 100, 0, large,
             "Port errors in a second that make its paths suspect; 0 is off"),
-    integer("peer_timeout", 180, 0, large,
-            "A router drops what has waited this many seconds for a next hop; 0 is never"),
-    integer("peer_buffer_credits", 0, 0, large,
-            "Router buffers that one sending NID may hold; 0 is the node's setting"),
+    kit::peer_timeout(large),
+    kit::peer_buffer_credits(large),
     integer("map_on_demand", 1, 0, large, "No effect: a descriptor always has one fragment"),
     integer("ib_mtu", 0, 0, 4096, "No effect: both ends take the path MTU from the route"),
     integer("fmr_pool_size", 512, 0, large, "No effect: memory windows are made as they are needed"),
@@ -83,11 +83,7 @@ Settings::Settings(const ry_setting* values)
       shared_receives{number<unsigned>(values[at("shared_receives")])},
       error_threshold{number<unsigned>(values[at("error_threshold")])} {}
 
-std::optional<std::uint16_t> Settings::port_of(std::uint32_t pid) const {
-    if (pid == RY_LUSTRE_PID) return service;
-    if (pid == 0 || pid > UINT16_MAX) return std::nullopt;
-    return static_cast<std::uint16_t>(pid);
-}
+std::optional<std::uint16_t> Settings::port_of(std::uint32_t pid) const { return kit::port_of(pid, service); }
 
 std::span<const ry_tunable> tunables() { return table; }
 
@@ -111,8 +107,7 @@ void tune(ry_setting* values) {
     at_most(sends, 2 * depth, "cut to twice `peer_credits`");
 
     at_least(values[at("conns_per_peer")], 1, "0 stands for 1");
-    if (ry_setting& timeout = values[at("timeout")]; timeout.number == 0)
-        change(timeout, 49, "0 stands for what LNet derives from its default timeouts");
+    kit::derive_timeout(values[at("timeout")]);
     if (ry_setting& shared = values[at("shared_receives")]; shared.number != 0)
         at_least(shared, 2 * depth + 2, "raised to what one connection may need");
 

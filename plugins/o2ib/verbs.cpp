@@ -26,8 +26,7 @@ void fail(std::string_view doing, int error_number) {
     } else if (error.code == Errc::not_permitted) {
         error.cure =
             "give this user read and write access to /dev/infiniband/rdma_cm and uverbs*, as rdma-core's "
-            "udev "
-            "rules do; pass those devices into a container";
+            "udev rules do; pass those devices into a container";
     }
     throw Failure{std::move(error)};
 }
@@ -56,11 +55,14 @@ int bind_id(rdma_cm_id& id, const ry_nid& nid, std::uint16_t port) {
     return rdma_bind_addr(&id, reinterpret_cast<sockaddr*>(&address)) == 0 ? 0 : errno;
 }
 
-Result<void> keep_clear_of_kernel(rdma_event_channel& channel, const ry_nid& nid, std::uint16_t own_port) {
+Result<void> keep_clear_of_kernel(rdma_event_channel& channel, const ry_nid& nid,
+                                  std::uint16_t own_port) try {
     return platform::keep_clear_of(platform::ko2iblnd, wire::from_abi(nid), [&](std::uint16_t port) {
         const int error_number = port == own_port ? 0 : bind_id(*make_id(channel, nullptr), nid, port);
         return error_number != EADDRINUSE && error_number != EACCES;
     });
+} catch (const Failure& failure) {
+    return failure.error();
 }
 
 CmEvent::CmEvent(const rdma_cm_event& event)

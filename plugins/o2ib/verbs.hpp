@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 
+#include "plugins/kit/notes.hpp"
 #include "railyard/error.hpp"
 #include "railyard/lnd.h"
 
@@ -71,12 +72,7 @@ struct CmEvent {
     std::size_t size = 0;
 };
 
-/// Why a connection ends.
-struct Fault {
-    ry_side side = RY_SIDE_UNKNOWN;
-    std::string cause;
-    ry_note_kind kind = RY_NOTE_CLOSED;
-};
+using kit::Fault;
 
 [[nodiscard]] Fault fault_of(ibv_wc_status status);
 

@@ -46,7 +46,7 @@ const char* LinkTable::vet(const platform::SocketAddress& from, Hello& hello) co
     const Net net = wire::from_abi(context_.self.nid).net();
     if (hello.type == ConnectionType::none) return "its hello names no type of connection";
     if (wire::from_abi(hello.source.nid).net() != net) return "its NID is on another net";
-    if (is_privileged(from.port())) return nullptr;
+    if (kit::is_privileged(from.port())) return nullptr;
     if (context_.settings.accept == Accept::all) {
         if (hello.source.pid == RY_LUSTRE_PID) {
             hello.source = {wire::to_abi(Nid{net, from.address().bytes()}), renamed_pid_bit | from.port()};

@@ -121,12 +121,7 @@ void Loop::finish_all(MessageQueue& messages, ry_outcome outcome) {
 }
 
 void Loop::tell_engine() {
-    for (const auto& [peer, fault] : notes_) {
-        const ry_note note{sizeof note, fault.kind, fault.side, peer,
-                           fault.cause.empty() ? nullptr : fault.cause.c_str()};
-        host_.notify(&host_, &note);
-    }
-    notes_.clear();
+    notes_.tell(host_);
     while (!finished_.empty()) {
         const Message& message = finished_.front();
         finished_.pop_front();

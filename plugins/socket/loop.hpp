@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "platform/list.hpp"
+#include "plugins/kit/notes.hpp"
 #include "plugins/socket/fault.hpp"
 #include "plugins/socket/message.hpp"
 #include "railyard/units.hpp"
@@ -73,7 +74,9 @@ public:
         finished_.push_back(message);
     }
     void finish_all(MessageQueue& messages, ry_outcome outcome);
-    void report(const ry_process& peer, Fault fault) { notes_.emplace_back(peer, std::move(fault)); }
+    void report(const ry_process& peer, Fault fault) {
+        notes_.add(peer, {fault.side, std::move(fault.cause), fault.kind});
+    }
     void report_interface() { report({}, {RY_SIDE_LOCAL, {}, RY_NOTE_INTERFACE}); }
 
     /// From a poll only.
@@ -110,7 +113,7 @@ private:
         TimePoint latest;
     } streak_;
     MessageQueue finished_;
-    std::vector<std::pair<ry_process, Fault>> notes_;
+    kit::Notes notes_;
 };
 
 }  // namespace railyard::socklnd

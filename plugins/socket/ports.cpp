@@ -13,9 +13,8 @@ namespace {
 using platform::Descriptor;
 using platform::SocketAddress;
 
-constexpr std::uint16_t highest_privileged_port = 1023;
-constexpr std::uint16_t privileged_source_ports = 512;
-constexpr std::uint16_t standard_port = 988;
+constexpr std::uint16_t privileged_source_ports =
+    kit::highest_privileged_port - kit::lowest_privileged_port + 1;
 
 bool bind_to(const Descriptor& socket, const SocketAddress& address) {
     return ::bind(socket.get(), address.get(), SocketAddress::size) == 0;
@@ -35,20 +34,16 @@ Error listen_error(const SocketAddress& address, int error_number) {
     Error error = platform::system_error(
         fmt::format("cannot listen on port {} of {}", address.port(), address.address().to_string()),
         error_number);
-    constexpr const char* other_pid =
-        "give this node a port of its own with `--pid N` (1024 to 65535), `--pid auto`, or `pid` in the "
-        "config";
     if (error.code == Errc::not_permitted) {
         error.cure = fmt::format(
             "{}; or allow this port: run as root, grant CAP_NET_BIND_SERVICE, or set the sysctl "
             "net.ipv4.ip_unprivileged_port_start=512",
-            other_pid);
+            kit::use_another_pid);
     } else if (error.code == Errc::address_in_use) {
         error.cure = fmt::format(
             "if another node or the kernel's LNet has it, {}; if two tcp nets of this node name one "
-            "interface, "
-            "give each an address of its own, such as an alias",
-            other_pid);
+            "interface, give each an address of its own, such as an alias",
+            kit::use_another_pid);
     }
     return error;
 }
@@ -59,9 +54,7 @@ Ports::Ports(const Settings& settings, const platform::LinkMonitor& host, std::u
     : settings_{settings}, host_{host}, privileged_calls_{random} {}
 
 std::optional<std::uint16_t> Ports::port_of(std::uint32_t pid) const {
-    if (pid == RY_LUSTRE_PID) return settings_.accept_port;
-    if (pid == 0 || pid > UINT16_MAX) return std::nullopt;
-    return static_cast<std::uint16_t>(pid);
+    return kit::port_of(pid, settings_.accept_port);
 }
 
 Descriptor Ports::open(int family) const {
@@ -154,9 +147,10 @@ Ports::Call Ports::call(const ry_process& self, const std::string& device, const
     const bool wants_privilege = self.pid == RY_LUSTRE_PID || peer.pid == RY_LUSTRE_PID;
     for (unsigned tries = 0; wants_privilege && tries < privileged_source_ports; ++tries) {
         // Take them in turn: the peer may still hold a connection from the port that we abandoned last.
-        const auto port = static_cast<std::uint16_t>(highest_privileged_port -
+        const auto port = static_cast<std::uint16_t>(kit::highest_privileged_port -
                                                      privileged_calls_++ % privileged_source_ports);
-        if (port == standard_port || port == settings_.accept_port || port == self.pid || port == peer.pid)
+        if (port == platform::ksocklnd.standard_port || port == settings_.accept_port || port == self.pid ||
+            port == peer.pid)
             continue;
         Call call = call_from({from, port}, device, to);
         if (call.error == EACCES) break;

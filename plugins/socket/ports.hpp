@@ -8,15 +8,12 @@
 
 #include "platform/descriptor.hpp"
 #include "platform/link_monitor.hpp"
+#include "plugins/kit/ip_net.hpp"
 #include "plugins/socket/settings.hpp"
 
 namespace railyard::socklnd {
 
-[[nodiscard]] constexpr bool is_privileged(std::uint16_t port) { return port < 1024; }
-
-[[nodiscard]] inline platform::IpAddress address_of(const ry_nid& nid) {
-    return platform::IpAddress{{nid.address, nid.extra_bytes == 0 ? 4U : 16U}};
-}
+using kit::address_of;
 
 class Ports {
 public:

@@ -5,14 +5,13 @@
 #include <array>
 #include <string_view>
 
+#include "platform/kernel_lnet.hpp"
 #include "plugins/kit/tunables.hpp"
 
 namespace railyard::socklnd {
 namespace {
 
 using kit::integer, kit::number;
-
-constexpr const char* no_effect = "Has no effect in this version";
 
 constexpr std::array table{
     integer("credits", 256, 1, 1 << 20,
@@ -24,7 +23,8 @@ constexpr std::array table{
     integer("conns_per_host", 4096, 3, 1 << 30, "Connections that an interface accepts from one address"),
     kit::text("accept", "secure", "secure|all|none",
               "Who may call; secure lets only a privileged source port claim PID 12345"),
-    integer("accept_port", 988, 1, 65535, "The port of PID 12345, on the whole net"),
+    integer("accept_port", platform::ksocklnd.standard_port, 1, 65535,
+            "The port of PID 12345, on the whole net"),
     integer("accept_timeout", 5, 1, 3600, "Seconds that a caller has to say hello"),
     integer("sock_timeout", 50, 0, 86400, "Seconds without progress that close a link to a kernel"),
     integer("keepalive", 30, 0, 86400, "Seconds between NOOPs on an idle link to a kernel; 0 sends none"),
@@ -43,12 +43,10 @@ constexpr std::array table{
     kit::text("tls_cert_file", "", nullptr, "Use TLS, with this certificate for the node's NIDs"),
     kit::text("tls_key_file", "", nullptr, "That certificate's private key"),
     kit::text("tls_ca_file", "", nullptr, "The CAs whose certificates peers may show"),
-    integer("peer_timeout", 180, 0, 1 << 30,
-            "A router drops what has waited this many seconds for a next hop; 0 is never"),
-    integer("peer_buffer_credits", 0, 0, 1 << 30,
-            "Router buffers that one sending NID may hold; 0 is the node's setting"),
+    kit::peer_timeout(1 << 30),
+    kit::peer_buffer_credits(1 << 30),
     // A site's settings may have this. It is taken, with a note.
-    integer("nscheds", 0, 0, 1 << 30, no_effect),
+    integer("nscheds", 0, 0, 1 << 30, "Has no effect in this version"),
 };
 
 consteval std::size_t at(std::string_view name) { return kit::index_of(table, name); }
@@ -110,13 +108,11 @@ Settings::Settings(const ry_setting* values)
 std::span<const ry_tunable> tunables() { return table; }
 
 void tune(ry_setting* values) {
-    for (std::size_t index = at("nscheds"); index < table.size(); ++index) {
-        if (values[index].is_set != 0) values[index].note = "has no effect in this version";
-    }
+    if (ry_setting& threads = values[at("nscheds")]; threads.is_set != 0)
+        threads.note = "has no effect in this version";
     note_tls_flaws(values);
     kit::at_most(values[at("peer_credits")], values[at("credits")].number, "cut to `credits`");
-    if (ry_setting& timeout = values[at("sock_timeout")]; timeout.number == 0)
-        kit::change(timeout, 49, "0 stands for what LNet derives from its default timeouts");
+    kit::derive_timeout(values[at("sock_timeout")]);
 }
 
 }  // namespace railyard::socklnd
