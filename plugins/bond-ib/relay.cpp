@@ -102,7 +102,10 @@ std::size_t Relay::send(const ry_link& link, std::span<ry_msg* const> msgs) {
         return 0;
     }
     if ((link.flags & RY_LINK_EXTENDED) == 0) {
-        plain_peers_.insert(link.peer);
+        // With no way to the peer, no note would ever say that the link has ended.
+        const bool is_new = plain_peers_.insert(link.peer).second;
+        if (is_new && (link.flags & RY_LINK_NO_DIAL) != 0 && !facts_of(link.peer))
+            plain_peers_.erase(link.peer);
     } else if (!plain_peers_.empty()) {
         plain_peers_.erase(link.peer);
     }
@@ -151,7 +154,8 @@ void Relay::notify(const Member& member, const ry_note& note) {
     if (note.kind == RY_NOTE_INTERFACE) {
         has_changed_ = true;
     } else {
-        if (note.kind == RY_NOTE_CLOSED || note.kind == RY_NOTE_REFUSED) plain_peers_.erase(note.peer);
+        if (note.kind == RY_NOTE_CLOSED || note.kind == RY_NOTE_REFUSED || note.kind == RY_NOTE_IDLE)
+            plain_peers_.erase(note.peer);
         host_.notify(&host_, &note);
     }
 }
@@ -210,6 +214,11 @@ bool Relay::query(const ry_process& peer, ry_link_facts& facts) {
     if (inner_.query != nullptr) return inner_.query(current(), &peer, &facts) == RY_OK;
     facts.silent_ns = RY_NEVER;
     return true;
+}
+
+ry_status Relay::ctl(ry_command command, const void* argument) {
+    if (command == RY_CTL_RESET_LINK) plain_peers_.erase(*static_cast<const ry_process*>(argument));
+    return inner_.ctl(current(), command, argument);
 }
 
 ry_status Relay::register_memory(const ry_region& region, ry_error& error) {

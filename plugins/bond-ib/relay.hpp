@@ -17,10 +17,6 @@
 
 namespace railyard::bond {
 
-[[nodiscard]] inline platform::IpAddress address_in(const ry_nid& nid) {
-    return platform::IpAddress{std::span{nid.address}.first(4)};
-}
-
 /// What has passed since it was last taken.
 struct Activity {
     static constexpr Duration interval = 20ms;
@@ -75,9 +71,7 @@ public:
     bool poll(TimePoint now);
     [[nodiscard]] TimePoint arm();
     [[nodiscard]] bool query(const ry_process& peer, ry_link_facts& facts);
-    ry_status ctl(ry_command command, const void* argument) {
-        return inner_.ctl(current(), command, argument);
-    }
+    ry_status ctl(ry_command command, const void* argument);
     ry_status register_memory(const ry_region& region, ry_error& error);
     void deregister_memory(const ry_region& region);
     void show(const ry_report& report);
