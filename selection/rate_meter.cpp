@@ -53,8 +53,7 @@ void RateMeter::learn(Rate sampled) {
 }
 
 Duration RateMeter::time_for(Bytes size) const {
-    const Duration time = std::max(size / rate_, size / std::max(sustained_, slowest_after_burst));
-    return std::min(time, longest_expected);
+    return std::max(size / rate_, size / std::max(sustained_, slowest_after_burst));
 }
 
 void RateMeter::spoil(TimePoint now) {

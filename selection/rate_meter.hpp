@@ -7,9 +7,6 @@ namespace railyard::selection {
 
 class RateMeter {
 public:
-    /// Loss lowers the rate too. So that what was lost is soon missed, nothing is expected to take longer.
-    static constexpr Duration longest_expected = 1s;
-
     /// `link_speed` is the first guess; zero if unknown.
     explicit RateMeter(Rate link_speed);
 

@@ -20,8 +20,9 @@ constexpr Duration first_resend = 200ms;
 /// A sound TCP connection may be silent for this long.
 constexpr Duration delayed_ack_time = 45ms;
 constexpr int most_resend_doublings = 4;
+constexpr int most_cap_doublings = 8;
 /// Bytes are moving if there are more than the headers of the messages, probes among them, can account for.
-constexpr std::uint64_t movement_bytes = 4096;
+constexpr Bytes movement = 4_KiB;
 constexpr std::uint64_t most_header_bytes = 256;
 /// The bytes that move may be the peer's own messages, so they excuse a request only for so long.
 constexpr int most_excused = 8;
@@ -33,6 +34,17 @@ bool may_dial(const Path& path) { return (path.link.flags & RY_LINK_NO_DIAL) == 
 
 std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duration> b) {
     return a && b ? std::min(a, b) : std::max(a, b);
+}
+
+/// How long a request may go unanswered. The cap goes on doubling, in case a low rate is true after all.
+Duration resend_limit(const Path& path, const Flight& flight) {
+    const auto limit_for = [&](Duration transfer, int most_doublings) {
+        return std::max(first_resend, 4 * (transfer + path.round_trip.value())) *
+               (1 << std::min(flight.attempts - 1, most_doublings));
+    };
+    const Duration by_rate = limit_for(path.outstanding / path.meter.rate(), most_resend_doublings);
+    if (path.crawl.is_on()) return by_rate;
+    return std::min(by_rate, limit_for(health::Crawl::longest_expected, most_cap_doublings));
 }
 
 }  // namespace
@@ -125,8 +137,11 @@ void Monitor::check_link(Path& path) {
     }
 
     const ry_link_facts facts = path.interface.query(path.link.peer);
-    const bool is_moving = facts.moved_bytes - path.moved_when_queried >
-                           movement_bytes + std::exchange(path.messages, 0) * most_header_bytes;
+    const bool is_new_link = facts.moved_bytes < path.moved_when_queried;
+    const std::uint64_t moved = facts.moved_bytes - (is_new_link ? 0 : path.moved_when_queried);
+    const Bytes payload{moved - std::min(moved, std::exchange(path.messages, 0) * most_header_bytes)};
+    const bool is_moving = payload > movement;
+    if (!path.flights.empty()) path.crawl.look(payload, path.flights.front().sent_at, now);
     path.last_queried = now;
     path.moved_when_queried = facts.moved_bytes;
     const Duration silence =
@@ -175,13 +190,10 @@ void Monitor::check_carrier(Path& path) {
 /// The path answers, yet a request gets nowhere: a router dropped it, or its answer is stuck at the peer.
 void Monitor::resend_if_stuck(Path& path, bool is_moving) {
     const TimePoint now = peer_.core.now;
-    const Duration data_round_trip =
-        std::min(path.outstanding / path.meter.rate(), selection::RateMeter::longest_expected) +
-        path.round_trip.value();
+    const bool is_crawling = path.crawl.is_on();
     const auto is_stuck = [&](const Flight& flight) {
-        const Duration limit = std::max(first_resend, 4 * data_round_trip) *
-                               (1 << std::min(flight.attempts - 1, most_resend_doublings));
-        const bool is_excused = is_moving && now - flight.sent_at < most_excused * limit;
+        const Duration limit = resend_limit(path, flight);
+        const bool is_excused = (is_moving || is_crawling) && now - flight.sent_at < most_excused * limit;
         // A peer that has only just woken up needs time to read what waits for it.
         const bool is_ignored = !is_excused && path.probes.answering_since() <= now - first_resend / 2;
         const bool is_overtaken = path.newest_landed > flight.sent_at + first_resend / 2;
@@ -190,7 +202,8 @@ void Monitor::resend_if_stuck(Path& path, bool is_moving) {
         return now - flight.sent_at >= limit && (is_ignored || is_overtaken);
     };
     if (!is_stuck(path.flights.front())) return;
-    if (path.flights.front().attempts > 1 && !is_moving && may_redial(path)) {
+    if (is_crawling && !is_moving) path.meter.missed(path.outstanding, now - path.flights.front().sent_at);
+    if (path.flights.front().attempts > 1 && !is_moving && !is_crawling && may_redial(path)) {
         redial(path, "it answers probes, but no requests");
         return;
     }

@@ -10,6 +10,7 @@
 #include "engine/base/timer.hpp"
 #include "engine/drivers/interface.hpp"
 #include "engine/paths/transit.hpp"
+#include "health/crawl.hpp"
 #include "health/path_health.hpp"
 #include "health/probe_schedule.hpp"
 #include "health/stall_detector.hpp"
@@ -115,7 +116,10 @@ struct Path : Link<>, Link<Riding> {
     /// How long it may make no progress with the work that it has.
     [[nodiscard]] Duration patience() const {
         const Bytes oldest = flights.empty() ? Bytes{} : flights.front().weight;
-        return health::patience(meter.time_for(oldest), round_trip.value(), is_routed);
+        const Duration expected = meter.time_for(oldest);
+        return health::patience(
+            crawl.is_on() ? expected : std::min(expected, health::Crawl::longest_expected),
+            round_trip.value(), is_routed);
     }
 
     /// A nonce is the time of sending in disguise, so any number of probes can be under way with no record.
@@ -161,6 +165,7 @@ struct Path : Link<>, Link<Riding> {
 
     health::PathHealth health;
     health::StallDetector stall;
+    health::Crawl crawl;
     health::ProbeSchedule probes;
     std::uint64_t nonce_key;
     TimePoint nonces_valid_from{};

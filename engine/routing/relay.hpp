@@ -14,8 +14,11 @@ struct Route;
 class Relay;
 struct Outgoing;
 
-struct Line;
+struct Waiting;
 struct InLine;
+
+/// The messages that wait for one pool's buffers and one destination, oldest first.
+using Line = List<Waiting, InLine>;
 
 /// What a router can tell of a message from its header.
 struct Cargo {
@@ -33,13 +36,8 @@ struct Waiting : Link<>, Link<InLine> {
     ry_arrival arrival;
     Cargo cargo;
     TimePoint since;
+    std::uint64_t number;  ///< In order of arrival.
     Line& line;
-};
-
-/// The messages that wait for one pool's buffers and one destination, oldest first. Its Link<Queued> is its
-/// place among the router's lines.
-struct Line : Link<> {
-    List<Waiting, InLine> waiting;
 };
 
 /// What one sending NID, or one destination, has in the router.
@@ -58,8 +56,7 @@ struct Account {
     std::uint32_t strangers = 0;  ///< Destinations that the router had never heard of.
 
     [[nodiscard]] bool is_empty() const {
-        return buffers == decltype(buffers){} &&
-               std::ranges::all_of(lines, [](const Line& line) { return line.waiting.empty(); });
+        return buffers == decltype(buffers){} && std::ranges::all_of(lines, &Line::empty);
     }
 };
 
@@ -80,8 +77,8 @@ public:
     /// Taking it from the driver could at worst close a link that may be closed.
     [[nodiscard]] bool is_safe_to_give_up();
 
-    /// Its path is blamed, or has failed to take it: one to a NID that its peer has left is never blamed.
-    [[nodiscard]] bool is_cut_off() { return attempts_ > 0 || path().is_blamed(); }
+    /// The next hop's host does not answer. Blame alone would miss a NID that its peer has left.
+    [[nodiscard]] bool is_cut_off() { return is_unanswered_ || path().is_blamed(); }
     [[nodiscard]] bool is_whole() const { return is_listed<Outgoing>(*this); }
     [[nodiscard]] const Path& path() { return copies().front().path; }
 
@@ -102,6 +99,7 @@ private:
 
     Core& core_;
     std::uint8_t attempts_ = 0;
+    bool is_unanswered_ = false;
     const char* given_up_for_ = nullptr;
     std::uint64_t moved_bytes_ = 0;
     TimePoint moved_at_ = never;

@@ -184,11 +184,12 @@ ry_verdict Router::hold(Interface& interface, const ry_arrival& arrival, Cargo c
     if (waiting_pool_.in_use() == most_waiting)
         return drop(arrival.header, "too many messages wait for buffers");
     Line& line = destinations_[arrival.header.dest].lines[cargo.pool];
-    Waiting& waiting = waiting_pool_.make(Waiting{{}, {}, interface, arrival, cargo, core_.now, line});
+    Waiting& waiting = waiting_pool_.make(
+        Waiting{{}, {}, interface, arrival, cargo, core_.now, ++last_waiting_number_, line});
     waiting.arrival.payload = nullptr;
     waiting_.push_back(waiting);
-    line.waiting.push_back(waiting);
-    if (!is_listed(line)) lines_.push_back(line);
+    if (line.empty()) lines_.emplace(waiting.number, &line);
+    line.push_back(waiting);
     ++waiting_for_[cargo.pool];
     patrol_timer_.set_by(core_.now + quick_patrol);
     return RY_WANTED;
@@ -201,33 +202,26 @@ bool Router::has_a_wanted_buffer() const {
     return false;
 }
 
-/// Lines take turns, whatever their pools, since a sender's credits serve for all. Those that get nothing
-/// keep their places.
+/// The line with the oldest message goes first, whatever its pool, since a sender's credits serve for all.
 void Router::admit_waiting() {
     has_room_to_give_ = false;
-    List<Line> turn;
-    List<Line> passed_over;
-    turn.swap(lines_);
-    while (!turn.empty() && has_a_wanted_buffer()) {
-        move_to(passed_over, turn.front());
-        serve(passed_over.back());
+    for (auto next = lines_.begin(); next != lines_.end() && has_a_wanted_buffer();) {
+        const auto [number, line] = *next;
+        serve(*line);
+        next = lines_.upper_bound(number);
     }
-    lines_.splice(lines_.begin(), turn);
-    lines_.splice(lines_.begin(), passed_over);
 }
 
 void Router::serve(Line& line) {
-    const std::size_t index = line.waiting.front().cargo.pool;
-    const Account& destination = destinations_.at(line.waiting.front().arrival.header.dest);
+    const std::size_t index = line.front().cargo.pool;
+    const Account& destination = destinations_.at(line.front().arrival.header.dest);
     BufferPool& pool = pools_[index];
-    for (auto next = line.waiting.begin();
-         next != line.waiting.end() && has_share_left(destination, index);) {
+    for (auto next = line.begin(); next != line.end() && has_share_left(destination, index);) {
         Waiting& waiting = *next++;
         if (!is_entitled(waiting.arrival, waiting.cargo)) continue;
         if (const auto grown = pool.has_one_ready() ? Result<void>{} : pool.grow(); !grown)
             core_.log.write(LogLevel::warning, "cannot prepare router buffers: " + grown.error().to_string());
         if (!pool.has_one_ready()) return;
-        move_to(lines_, line);
         Path* const last_hop = core_.peers.last_hop_of(waiting.interface, waiting.arrival);
         const ry_verdict verdict = last_hop != nullptr ? admit(*last_hop, waiting.arrival, waiting.cargo)
                                                        : drop(waiting.arrival.header, not_believed);
@@ -239,8 +233,11 @@ void Router::release(Waiting& waiting, bool is_skipped) {
     if (is_skipped) waiting.interface.recv(waiting.arrival.token, nullptr);
     --waiting_for_[waiting.cargo.pool];
     Line& line = waiting.line;
+    auto place = lines_.extract(line.front().number);
     waiting_pool_.destroy(waiting);
-    if (line.waiting.empty()) leave(line);
+    if (line.empty()) return;
+    place.key() = line.front().number;
+    lines_.insert(std::move(place));
 }
 
 ry_verdict Router::drop(const ry_header& header, const char* cause) {

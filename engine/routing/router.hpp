@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -76,6 +77,7 @@ private:
 
     // In router_patrol.cpp.
     void patrol();
+    void tidy();
     void give_up_the_stuck(bool is_anybody_held_up);
     [[nodiscard]] Duration timeout_of(const ry_process& sender) const;
     [[nodiscard]] bool is_hopeless(const ry_arrival& arrival, Cargo cargo);
@@ -96,7 +98,8 @@ private:
     List<Relay> relays_;
     Pool<Waiting> waiting_pool_;
     List<Waiting> waiting_;
-    List<Line> lines_;
+    std::uint64_t last_waiting_number_ = 0;
+    std::map<std::uint64_t, Line*> lines_;        ///< Those with a message, by the number of their first.
     std::array<std::uint32_t, 3> waiting_for_{};  ///< For each pool.
     Timer patrol_timer_;
 

@@ -56,6 +56,16 @@ void Router::give_up_the_stuck(bool is_anybody_held_up) {
     }
 }
 
+void Router::tidy() {
+    last_tidied_ = core_.now;
+    for (BufferPool& pool : pools_) pool.release_if_unused();
+    // An account whose messages never got a buffer has no relay to close it.
+    for (Accounts* accounts : {&senders_, &destinations_}) {
+        if (accounts->size() > most_idle_accounts)
+            std::erase_if(*accounts, [](const auto& each) { return each.second.is_empty(); });
+    }
+}
+
 void Router::patrol() {
     const TimePoint now = core_.now;
     for (Relay& relay : relays_) {
@@ -74,13 +84,7 @@ void Router::patrol() {
     });
     give_up_the_stuck(is_anybody_held_up);
     has_room_to_give_ = !waiting_.empty();
-    if (destinations_.size() > most_idle_accounts)  // Those that messages only waited for.
-        std::erase_if(destinations_, [](const auto& each) { return each.second.is_empty(); });
-
-    if (now - last_tidied_ >= idle_buffer_time) {
-        last_tidied_ = now;
-        for (BufferPool& pool : pools_) pool.release_if_unused();
-    }
+    if (now - last_tidied_ >= idle_buffer_time) tidy();
     if (!relays_.empty() || !waiting_.empty() || std::ranges::any_of(pools_, &BufferPool::has_memory))
         patrol_timer_.set(now + (waiting_.empty() ? slow_patrol : quick_patrol));
 }

@@ -345,6 +345,31 @@ TEST_F(Crowded, AFailedRailIsTriedRarelyButComesBack) {
     EXPECT_EQ(last.path(server, 0).state, PathState::up);
 }
 
+TEST(SlowRail, AMessageThatTakesAMinuteIsSentOnce) {
+    constexpr Rate crawl = Rate::from_bits_per_second(128e3);
+    for (const Layout& layout : {Layout{{{.rate = crawl}}}, Layout{{{.rate = crawl}, {.rate = crawl}}}}) {
+        Scenario sim{layout};
+        Host& a = sim.add_host();
+        Host& b = sim.add_host();
+        sim.await(Scenario::send(a, b, 1_B));
+        b.post({.size = 1_MiB});
+
+        EXPECT_EQ(sim.await(a.put(b, {.size = 1_MiB, .timeout = 70s})).outcome, Outcome::done);
+        EXPECT_EQ(a.counters().copies_sent, 0U);
+    }
+}
+
+TEST(SlowRail, OneThatWasFastStillDeliversALongMessage) {
+    Scenario sim{{.rails = {{.delay = 1ms}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    sim.acquaint(a, b);
+    sim.rail(0).slow_to(Rate::from_bits_per_second(128e3));
+    b.post({.size = 1_MiB});
+
+    EXPECT_EQ(sim.await(a.put(b, {.size = 1_MiB, .timeout = 200s})).outcome, Outcome::done);
+}
+
 TEST(DriverWithoutQuery, ALongMessageIsNotTakenForSilence) {
     Scenario sim;
     Host& a = sim.add_host({.rails = {0}, .driver = {.answers_queries = false}});

@@ -57,5 +57,22 @@ TEST(Simulation, TheCheckerNoticesAFalseEnding) {
     }
 }
 
+TEST(Simulation, MovesThatBothEndsHaveFollowedExcuseNoMissedDeadline) {
+    Simulation sim{{.rails = {{}}}};
+    Host& a = sim.add_host();
+    Host& b = sim.add_host();
+    b.post({.uses = Post::unlimited});
+    sim.await(a.put(b, {}));
+    for (Host* host : {&a, &b}) {
+        host->port(0).renumber(100 + host->number());
+        sim.run_for(2s);
+    }
+
+    a.drop(Kind::put, Trap::all);
+    sim.await(a.put(b, {.timeout = 20s, .is_sure = true}));
+
+    EXPECT_EQ(sim.finish().size(), 1U);
+}
+
 }  // namespace
 }  // namespace railyard::sim

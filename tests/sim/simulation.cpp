@@ -130,10 +130,19 @@ bool Simulation::stays_quiet() {
 }
 
 void Simulation::expect_empty_handed(const Host& host) {
-    // A keep-alive or a CLOSE may be on its way, even to a peer that has vanished.
+    // What is on its way to an address that leads nowhere takes long to fail. Nothing else may.
+    const TimePoint limit = now() + time_to_empty;
+    const auto awaits = [](const Host* each) { return each->driver().awaits_a_silent_host(); };
     const char* held = nullptr;
-    world_.run(now() + time_to_empty, [&] { return (held = what_is_held(host)) == nullptr; });
-    if (held != nullptr) world_.violation("{} has no work, but still has {}", host.name(), held);
+    for (bool is_excused = true; is_excused && now() < limit;) {
+        is_excused = false;
+        const bool is_empty = world_.run(now() + winding_down, [&] {
+            is_excused = is_excused || std::ranges::any_of(machines(), awaits);
+            return (held = what_is_held(host)) == nullptr;
+        });
+        if (is_empty) return;
+    }
+    world_.violation("{} has no work, but still has {}", host.name(), held);
 }
 
 const char* Simulation::what_is_held(const Host& host) {

@@ -39,14 +39,21 @@ bool may_be_cut_off(const Operation& operation) {
            !(operation.knew_target && follow_each_other(*operation.owner->host, *operation.target));
 }
 
-/// If both ends change all the addresses that they know each other by, neither can tell the other.
-bool may_have_lost_each_other(const Host& one, const Host& other) {
-    const auto has_moved = [&](const Host& host) {
-        const std::vector<Port*>& ports = host.driver().ports();
-        return follow_each_other(one, other) ? std::ranges::all_of(ports, &Port::was_renumbered)
-                                             : std::ranges::any_of(ports, &Port::was_renumbered);
+/// Whether `one` has an association with `other` in which no NID is still right.
+bool knows_only_former_nids(const Host& one, const Host& other) {
+    const auto is_current = [&](const Nid& nid) {
+        return std::ranges::any_of(other.driver().ports(),
+                                   [&](const Port* port) { return port->nid() == nid; });
     };
-    return &one != &other && has_moved(one) && has_moved(other);
+    return std::ranges::any_of(one.status().peers, [&](const PeerStatus& peer) {
+        return peer.incarnation == other.life().incarnation && peer.exactly_once &&
+               std::ranges::none_of(peer.paths, is_current, &PathStatus::remote);
+    });
+}
+
+/// If both ends change all the addresses that they know each other by, neither can tell the other.
+bool have_lost_each_other(const Host& one, const Host& other) {
+    return knows_only_former_nids(one, other) && knows_only_former_nids(other, one);
 }
 
 bool is_late(const Life& life, TimePoint now, TimePoint deadline) {
@@ -242,8 +249,7 @@ bool Checker::is_justified(const Operation& operation, const Event& event) const
         std::max(target.life().last_closed, target.life().last_withdrawal) < operation.submitted;
     switch (event.error) {
         case Errc::timed_out:
-            return (!is_sure || !started_in_time(operation) ||
-                    may_have_lost_each_other(*life.host, target)) &&
+            return (!is_sure || !started_in_time(operation) || have_lost_each_other(*life.host, target)) &&
                    world_.now() + earliest_timeout + life.host->driver().spec().fence_time >=
                        operation.submitted + request.timeout;
         case Errc::cancelled: return operation.cancelled || life.last_closed >= operation.submitted;

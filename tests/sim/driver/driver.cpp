@@ -131,6 +131,10 @@ std::size_t Driver::holdings() const {
     return total;
 }
 
+bool Driver::awaits_a_silent_host() const {
+    return std::ranges::any_of(interfaces_, &Interface::awaits_a_silent_host);
+}
+
 void Driver::sever() {
     for (Interface* interface : interfaces_) interface->sever();
 }

@@ -112,6 +112,7 @@ public:
     [[nodiscard]] bool touches(std::span<const std::byte> memory) const;
     /// Messages, unanswered arrivals and regions.
     [[nodiscard]] std::size_t holdings() const;
+    [[nodiscard]] bool awaits_a_silent_host() const;
 
     /// The process is dead. Whatever the engine does until its interfaces are shut down reaches nobody.
     void sever();

@@ -357,6 +357,11 @@ std::size_t Interface::holdings() const {
     return custody_.count() + custody_.region_count() + arrivals_.size();
 }
 
+bool Interface::awaits_a_silent_host() const {
+    return std::ranges::any_of(
+        links_, [](const auto& each) { return Duration{each.second.facts().silent_ns} > 100ms; });
+}
+
 void Interface::require_loop(const char* entry) const {
     if (context_ != Context::loop) {
         world_.violation("lnd.h, on {}: {} was called from inside a call to the engine", port_.name(), entry);

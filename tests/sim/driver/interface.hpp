@@ -61,6 +61,7 @@ public:
     [[nodiscard]] DriverStatistics& statistics() const { return driver_.statistics(); }
     [[nodiscard]] Custody& custody() { return custody_; }
     [[nodiscard]] std::size_t holdings() const;
+    [[nodiscard]] bool awaits_a_silent_host() const;
 
 private:
     enum class Context : std::uint8_t { loop, parse, callback };

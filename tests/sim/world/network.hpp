@@ -66,7 +66,6 @@ public:
     [[nodiscard]] Rail& rail() const { return rail_; }
     [[nodiscard]] const Nid& nid() const { return nids_.back(); }
     [[nodiscard]] bool has_had(const Nid& nid) const;
-    [[nodiscard]] bool was_renumbered() const { return nids_.size() > 1; }
     [[nodiscard]] bool is_present() const { return present_; }
     [[nodiscard]] bool has_carrier() const { return holder_ && carriers_[*holder_]; }
     [[nodiscard]] bool has_carrier(std::size_t slave) const { return carriers_[slave]; }
