@@ -7,6 +7,7 @@
 #include "cli/values.hpp"
 #include "conf/wording.hpp"
 #include "conf/write_toml.hpp"
+#include "importer/compare.hpp"
 #include "importer/link_needs.hpp"
 #include "importer/load.hpp"
 #include "importer/stand_ins.hpp"

@@ -34,11 +34,7 @@ class Resolver {
 public:
     Resolver(const Config& config, Drivers drivers, const NameLookup& lookup)
         : config_{config}, drivers_{drivers}, lookup_{lookup} {
-        for (const ry_lnd* driver : drivers) {
-            for (const ry_net_type& type : types_of(driver)) {
-                resolved_.net_types.push_back({type.name, type.type, type.address_form == RY_ADDRESS_IP});
-            }
-        }
+        resolved_.net_types = net_types_of(drivers);
     }
 
     [[nodiscard]] Resolved resolve(OwnAddresses own) && {
@@ -343,6 +339,15 @@ private:
 };
 
 }  // namespace
+
+std::vector<NetType> net_types_of(Drivers drivers) {
+    std::vector<NetType> types;
+    for (const ry_lnd* driver : drivers) {
+        for (const ry_net_type& type : types_of(driver))
+            types.push_back({type.name, type.type, type.address_form == RY_ADDRESS_IP});
+    }
+    return types;
+}
 
 Result<Resolved> resolve(const Config& config, Drivers drivers, const NameLookup& lookup, OwnAddresses own) {
     try {

@@ -56,6 +56,8 @@ inline constexpr std::size_t max_interface_name = 127;
 inline constexpr std::size_t max_peer_nids = 200;
 inline constexpr std::size_t max_allowed_ranges = 1024;
 
+[[nodiscard]] std::vector<NetType> net_types_of(std::span<const ry_lnd* const> drivers);
+
 /// Consults nothing but its arguments. It takes as long as `lookup` does, so it must not run on a node's
 /// loop.
 [[nodiscard]] Result<Resolved> resolve(const Config& config, std::span<const ry_lnd* const> drivers,

@@ -1,7 +1,9 @@
 // A configuration that holds, with all that applies to it.
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "conf/resolve.hpp"
@@ -29,5 +31,12 @@ struct CheckedNode {
         return nets;
     }
 };
+
+/// The net's setting of that name, or null.
+[[nodiscard]] inline const conf::Setting* setting_of(const conf::ResolvedNet& net, std::string_view name) {
+    const auto found = std::ranges::find_if(
+        net.settings, [&](const conf::Setting& setting) { return setting.declared->name == name; });
+    return found == net.settings.end() ? nullptr : &*found;
+}
 
 }  // namespace railyard::importer

@@ -234,10 +234,4 @@ Comparison compare(std::span<const CheckedNode> nodes) {
     return nodes.size() < 2 ? Comparison{} : Comparer{nodes}.compare();
 }
 
-const conf::Setting* setting_of(const conf::ResolvedNet& net, std::string_view name) {
-    const auto found = std::ranges::find_if(
-        net.settings, [&](const conf::Setting& setting) { return setting.declared->name == name; });
-    return found == net.settings.end() ? nullptr : &*found;
-}
-
 }  // namespace railyard::importer

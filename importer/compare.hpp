@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "importer/checked_node.hpp"
@@ -15,8 +14,5 @@ struct Comparison {
 };
 
 [[nodiscard]] Comparison compare(std::span<const CheckedNode> nodes);
-
-/// The net's setting of that name, or null.
-[[nodiscard]] const conf::Setting* setting_of(const conf::ResolvedNet& net, std::string_view name);
 
 }  // namespace railyard::importer

@@ -1,6 +1,7 @@
 #include "importer/drivers.hpp"
 
 #include "conf/lnet_names.hpp"
+#include "conf/resolve.hpp"
 
 namespace railyard::importer {
 
@@ -8,12 +9,9 @@ Drivers Drivers::load() {
     Drivers drivers;
     drivers.plugins = engine::load_plugins(engine::plugin_folders());
     for (const engine::Plugin& plugin : drivers.plugins) {
-        if (!plugin.driver) continue;
-        const ry_lnd* table = drivers.tables.emplace_back(plugin.driver->table);
-        for (const ry_net_type& type : std::span{table->net_types, table->net_type_count}) {
-            drivers.net_types.push_back({type.name, type.type, type.address_form == RY_ADDRESS_IP});
-        }
+        if (plugin.driver) drivers.tables.push_back(plugin.driver->table);
     }
+    drivers.net_types = conf::net_types_of(drivers.tables);
     return drivers;
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "importer/compare.hpp"
+#include "importer/checked_node.hpp"
 #include "railyard/units.hpp"
 
 namespace railyard::importer {

@@ -10,7 +10,7 @@ railyard_room(services
     stream/acceptor.cpp stream/connection.cpp stream/errors.cpp stream/inbound.cpp stream/outbound.cpp
     stream/session.cpp stream/stream.cpp
     support/json.cpp support/pages.cpp support/random_id.cpp
-  LINKS railyard_engine railyard_platform fmt::fmt Threads::Threads)
+  LINKS railyard_engine railyard_conf railyard_platform fmt::fmt Threads::Threads)
 target_link_libraries(railyard_services PRIVATE nlohmann_json::nlohmann_json)
 # Optimising the library's templates would be most of this room's build time.
 set_source_files_properties(support/json.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,5 +1,5 @@
 // Lets an operator see and manage a program's node. Each of these answers from threads of its own, for as
-// long as it lives. Destroy it before the node, and not from a handler.
+// long as it lives. Destroy it before the node moves or ends, and not from a handler.
 #pragma once
 
 #include <memory>
