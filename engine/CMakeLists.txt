@@ -10,7 +10,7 @@ railyard_room(engine
     delivery/plain.cpp delivery/reporter.cpp delivery/request.cpp delivery/target.cpp
     delivery/target_requests.cpp
     drivers/catalogue.cpp drivers/faults.cpp drivers/interface.cpp drivers/loader.cpp drivers/loopback.cpp
-    drivers/node_calls.cpp drivers/stack.cpp
+    drivers/stack.cpp
     memory/regions.cpp memory/word.cpp
     paths/monitor.cpp paths/monitor_timer.cpp paths/path_fold.cpp paths/path_plan.cpp paths/path_set.cpp paths/traffic.cpp
     peers/challenge.cpp peers/handshake.cpp peers/handshake_answers.cpp peers/identity.cpp peers/notices.cpp

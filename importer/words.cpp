@@ -125,11 +125,6 @@ void refuse_typography(std::string_view code, const std::string& place) {
         refuse(place, "this line holds a curly quote, which counts as text", "use straight double quotes");
 }
 
-std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 std::string lower_case(std::string_view text) {
     std::string lower{text};
     for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

@@ -9,10 +9,11 @@
 #include <vector>
 
 #include "conf/node_settings.hpp"
+#include "wire/blanks.hpp"
 
 namespace railyard::importer {
 
-inline constexpr std::string_view blanks = " \t\n\v\f\r";
+using wire::blanks, wire::trimmed;
 
 /// Throws Failure, as do all the readers of this room at their first fault.
 [[noreturn]] void refuse(std::string place, std::string cause, std::string cure);
@@ -20,7 +21,6 @@ inline constexpr std::string_view blanks = " \t\n\v\f\r";
 /// Refuses what a web page or a word processor puts in place of plain text.
 void refuse_typography(std::string_view code, const std::string& place);
 
-[[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);
 /// Removes it from `text`, with its end.
 std::string_view take_line(std::string_view& text);

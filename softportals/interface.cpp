@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "platform/signals_blocked.hpp"
+
 namespace railyard::softportals {
 namespace {
 
@@ -39,6 +41,7 @@ int Interface::open(const Adapter& adapter, ptl_pid_t pid) {
     auto stop = platform::Signal::create();
     if (!stop) return EMFILE;
     try {
+        const platform::SignalsBlocked blocked;
         thread_ = std::thread{&Interface::run, this, std::cref(stop_.emplace(std::move(*stop)))};
     } catch (const std::system_error& failure) {
         return failure.code().value();

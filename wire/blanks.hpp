@@ -6,7 +6,7 @@
 
 namespace railyard::wire {
 
-inline constexpr std::string_view blanks = " \t\r\n";
+inline constexpr std::string_view blanks = " \t\n\v\f\r";
 
 [[nodiscard]] constexpr std::string_view trimmed(std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));

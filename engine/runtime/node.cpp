@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "conf/host_names.hpp"
+#include "conf/wording.hpp"
 #include "engine/runtime/arguments.hpp"
 #include "engine/runtime/runtime.hpp"
 #include "platform/signals_blocked.hpp"
@@ -196,6 +197,34 @@ Result<void> Node::inject(const Fault& fault) {
 void Node::end_faults() {
     runtime_->call([](Engine& engine) {
         for (const auto& interface : engine.core().interfaces) interface->end_faults();
+    });
+}
+
+std::vector<DriverReport> Node::driver_reports() const {
+    return on_loop(*runtime_, [](Engine& engine) {
+        std::vector<DriverReport> reports;
+        for (const auto& interface : engine.core().interfaces) {
+            DriverReport report{interface->name(), interface->net(), interface->show()};
+            if (!report.rows.empty()) reports.push_back(std::move(report));
+        }
+        return reports;
+    });
+}
+
+Result<void> Node::command(std::string_view interface, const std::vector<std::string>& words) {
+    if (words.empty()) return Error{Errc::invalid_argument, "the command is empty"};
+    return on_loop(*runtime_, [&](Engine& engine) -> Result<void> {
+        std::vector<std::string> names;
+        std::optional<Result<void>> result;
+        // Several nets may list one name. The first driver that knows the command has it.
+        for (const auto& candidate : engine.core().interfaces) {
+            names.push_back(candidate->name());
+            const bool is_taken = result && (*result || result->error().code != Errc::not_supported);
+            if (candidate->name() == interface && !is_taken) result = candidate->command(words);
+        }
+        if (result) return *result;
+        return Error{Errc::invalid_argument, "this node has no interface " + conf::quote(interface),
+                     conf::suggest(interface, names)};
     });
 }
 

@@ -25,15 +25,12 @@ constexpr ry_tunable text(const char* name, const char* usual, const char* choic
 }
 
 // The engine's router reads these two by their names, from any driver that declares them.
-constexpr ry_tunable peer_timeout(std::int64_t most) {
-    return integer("peer_timeout", 180, 0, most,
-                   "A router drops what has waited this many seconds for a next hop; 0 is never");
-}
-
-constexpr ry_tunable peer_buffer_credits(std::int64_t most) {
-    return integer("peer_buffer_credits", 0, 0, most,
-                   "Router buffers that one sending NID may hold; 0 is the node's setting");
-}
+inline constexpr ry_tunable peer_timeout =
+    integer("peer_timeout", 180, 0, 1 << 30,
+            "A router drops what has waited this many seconds for a next hop; 0 is never");
+inline constexpr ry_tunable peer_buffer_credits =
+    integer("peer_buffer_credits", 0, 0, 1 << 30,
+            "Router buffers that one sending NID may hold; 0 is the node's setting");
 
 /// Where a tunable stands. A name that is not in the table does not compile.
 consteval std::size_t index_of(const auto& table, std::string_view name) {

@@ -43,8 +43,8 @@ constexpr std::array table{
     kit::text("tls_cert_file", "", nullptr, "Use TLS, with this certificate for the node's NIDs"),
     kit::text("tls_key_file", "", nullptr, "That certificate's private key"),
     kit::text("tls_ca_file", "", nullptr, "The CAs whose certificates peers may show"),
-    kit::peer_timeout(1 << 30),
-    kit::peer_buffer_credits(1 << 30),
+    kit::peer_timeout,
+    kit::peer_buffer_credits,
     // A site's settings may have this. It is taken, with a note.
     integer("nscheds", 0, 0, 1 << 30, "Has no effect in this version"),
 };
