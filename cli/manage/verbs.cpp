@@ -5,13 +5,14 @@
 namespace railyard::cli {
 
 std::span<const VerbGroup> verb_groups() {
-    static constexpr std::array<VerbGroup, 7> groups{{{"net", "The running node's nets and interfaces"},
-                                                      {"peer", "Its peers"},
-                                                      {"route", "Its routes"},
-                                                      {"udsp", "Its selection policy"},
-                                                      {"fault", "Faults inside it, for rehearsals"},
-                                                      {"stats", "Its counters"},
-                                                      {"global", "Its settings"}}};
+    static constexpr std::array<VerbGroup, 7> groups{
+        {{"net", "The running node's nets and interfaces"},
+         {"peer", "The running node's peers"},
+         {"route", "The running node's routes"},
+         {"udsp", "The running node's selection policy"},
+         {"fault", "Faults inside the running node, for rehearsals"},
+         {"stats", "The running node's counters"},
+         {"global", "The running node's settings"}}};
     return groups;
 }
 

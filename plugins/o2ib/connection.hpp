@@ -62,6 +62,8 @@ private:
         try {
             work();
         } catch (const Failure& failure) {
+            if (failure.error().code == Errc::abandoned)
+                return close({RY_SIDE_REMOTE, failure.error().cause});
             context_.log(RY_LOG_ERROR, failure.what());
             close({RY_SIDE_LOCAL, failure.error().cause});
         }

@@ -75,7 +75,10 @@ void QueuePair::modify(rdma_cm_id& id, ibv_qp_state state, unsigned reads,
     ibv_qp_attr wanted{};
     wanted.qp_state = state;
     int mask = 0;
-    need_success(rdma_init_qp_attr(&id, &wanted, &mask), "cannot learn the route of a queue pair");
+    const int result = rdma_init_qp_attr(&id, &wanted, &mask);
+    // The connection manager says this of a call that has ended, before it delivers the event.
+    if (result != 0 && errno == EINVAL) throw Failure{{Errc::abandoned, "the peer hung up during the call"}};
+    need_success(result, "cannot learn the route of a queue pair");
     wanted.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | (reads > 0 ? IBV_ACCESS_REMOTE_READ : 0);
     wanted.max_rd_atomic = wanted.max_dest_rd_atomic = static_cast<std::uint8_t>(reads);
     wanted.min_rnr_timer = not_ready_pause;

@@ -1,6 +1,7 @@
 #include "tests/o2ib/kernel_peer.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 
 #include <cstring>
 #include <stdexcept>
@@ -47,6 +48,7 @@ void KernelPeer::hang_up() {
 
 KernelPeer::Event KernelPeer::next_event(std::optional<rdma_cm_event_type> expected) {
     rdma_cm_event* original = nullptr;
+    if (pollfd events{events_->fd, POLLIN, 0}; !runs_driver_) ::poll(&events, 1, 30'000);
     driver_.until([&] { return rdma_get_cm_event(events_, &original) == 0; });
     const auto* data = static_cast<const std::uint8_t*>(original->param.conn.private_data);
     Event event{original->event, original->id, {data, data + original->param.conn.private_data_len}};
@@ -82,7 +84,7 @@ void KernelPeer::reject(Reason reason, const Terms& terms) {
     hang_up();
 }
 
-void KernelPeer::greet(Type type, const Terms& terms, int (*call)(rdma_cm_id*, rdma_conn_param*)) {
+void KernelPeer::greet(Type type, const Terms& terms, int (*verb)(rdma_cm_id*, rdma_conn_param*)) {
     ibv_qp_init_attr wanted{};
     wanted.cap = {4, receive_count, 1, 1, 0};
     wanted.qp_type = IBV_QPT_RC;
@@ -94,7 +96,7 @@ void KernelPeer::greet(Type type, const Terms& terms, int (*call)(rdma_cm_id*, r
     std::array<std::uint8_t, greeting_bytes> greeting{};
     encode({type, 0, self, remote_, terms}, greeting.data());
     rdma_conn_param offer{greeting.data(), greeting.size(), 0, 0, 1, 0, 6, 0, 0};
-    must(call(id_, &offer));
+    must(verb(id_, &offer));
 }
 
 void KernelPeer::accept(const Terms& terms) {
@@ -102,14 +104,30 @@ void KernelPeer::accept(const Terms& terms) {
     next_event(RDMA_CM_EVENT_ESTABLISHED);
 }
 
-std::optional<Reject> KernelPeer::dial(const Terms& terms, const End& to) {
+void KernelPeer::call(std::uint16_t port, const Terms& terms, const End& to) {
     must(rdma_create_id(events_, &id_, nullptr, RDMA_PS_TCP));
-    must(rdma_resolve_addr(id_, SocketAddress{kernel_nid, 0}.get(), SocketAddress{our_nid, 987}.get(), 5000));
+    must(
+        rdma_resolve_addr(id_, SocketAddress{kernel_nid, 0}.get(), SocketAddress{our_nid, port}.get(), 5000));
     next_event(RDMA_CM_EVENT_ADDR_RESOLVED);
     must(rdma_resolve_route(id_, 5000));
     next_event(RDMA_CM_EVENT_ROUTE_RESOLVED);
     remote_ = to;
     greet(Type::connect, terms, rdma_connect);
+}
+
+void KernelPeer::dial_and_hang_up() {
+    runs_driver_ = false;
+    call(987, {8, 257}, {our_nid});
+    hang_up();
+    // The refusal of a later call shows that the driver's host has seen the first one end.
+    call(986, {8, 257}, {our_nid});
+    next_event(RDMA_CM_EVENT_REJECTED);
+    hang_up();
+    runs_driver_ = true;
+}
+
+std::optional<Reject> KernelPeer::dial(const Terms& terms, const End& to) {
+    call(987, terms, to);
     const Event event = next_event();
     if (event.type == RDMA_CM_EVENT_REJECTED) {
         hang_up();

@@ -25,6 +25,8 @@ public:
     void accept(const o2ib::Terms& terms = {8, 257});
     /// Returns the reject, or else fills in `agreed`.
     std::optional<o2ib::Reject> dial(const o2ib::Terms& terms = {8, 257}, const o2ib::End& to = {our_nid});
+    /// The driver does not run meanwhile.
+    void dial_and_hang_up();
     void await_disconnect() { std::ignore = next_event(RDMA_CM_EVENT_DISCONNECTED); }
 
     void send(o2ib::Message message);
@@ -56,13 +58,15 @@ private:
 
     Event next_event(std::optional<rdma_cm_event_type> expected = {});
     o2ib::Message decoded(std::span<const std::uint8_t> bytes);
-    void greet(o2ib::Type type, const o2ib::Terms& terms, int (*call)(rdma_cm_id*, rdma_conn_param*));
+    void call(std::uint16_t port, const o2ib::Terms& terms, const o2ib::End& to);
+    void greet(o2ib::Type type, const o2ib::Terms& terms, int (*verb)(rdma_cm_id*, rdma_conn_param*));
     void post_receive(std::uint64_t index);
     void post(ibv_send_wr request, std::size_t size);
     ibv_wc next_completion(ibv_cq* queue);
     void hang_up();
 
     Driver& driver_;
+    bool runs_driver_ = true;
     o2ib::End remote_;
     rdma_event_channel* events_;
     rdma_cm_id* listener_ = nullptr;

@@ -101,6 +101,16 @@ TEST(Calling, KeepsBothConnectionsOfARace) {
     EXPECT_TRUE(driver.notes.empty());
 }
 
+TEST(Answering, ACallerThatHasHungUpIsNoError) {
+    Driver driver;
+    KernelPeer kernel{driver};
+
+    kernel.dial_and_hang_up();
+
+    EXPECT_FALSE(kernel.dial());
+    EXPECT_EQ(driver.log.find("cannot learn"), std::string::npos) << driver.log;
+}
+
 TEST(Answering, RejectsWhatItMustAndLowersTheDepth) {
     Driver driver;
     KernelPeer kernel{driver};
