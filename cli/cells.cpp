@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/values.hpp"
 #include "railyard/address.hpp"
 
@@ -31,6 +33,14 @@ std::string credits_cell(const Json& credits) {
     if (credits["limit"].is_null()) return "no limit";
     return fmt::format("{} of {}, lowest {}", credits["in_use"].integer(), credits["limit"].integer(),
                        credits["lowest"].integer());
+}
+
+std::string interface_credits_cell(const Json& interface) {
+    const auto has_credits = [](const Json& row) { return !row["facts"]["credits"].is_null(); };
+    if (interface["credits"]["limit"].is_null() &&
+        std::ranges::any_of(interface["driver"].list(), has_credits))
+        return "the driver's";
+    return credits_cell(interface["credits"]);
 }
 
 std::string path_cell(const Json& path) {

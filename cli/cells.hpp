@@ -15,6 +15,8 @@ namespace railyard::cli {
 [[nodiscard]] std::string time_cell(double seconds);
 /// Such as "3 of 8, lowest 0".
 [[nodiscard]] std::string credits_cell(const Json& credits);
+/// The same for an interface, whose driver may apply a limit that the engine does not know.
+[[nodiscard]] std::string interface_credits_cell(const Json& interface);
 /// Such as "rail0 to 198.18.0.2@tcp", and its gateway if it has one.
 [[nodiscard]] std::string path_cell(const Json& path);
 /// Its primary NID, behind its PID unless that is 12345.

@@ -80,7 +80,7 @@ Report show_nets(Context& context) {
     for (const Json& each : interfaces) {
         rows.push_back({each["net"].text(), each["name"].text(), each["nid"].text(), each["state"].text(),
                         rate_cell(each["speed_mbit_per_s"]), bytes_cell(each["sent_bytes"]),
-                        bytes_cell(each["received_bytes"]), credits_cell(each["credits"])});
+                        bytes_cell(each["received_bytes"]), interface_credits_cell(each)});
         if (wants_details(context)) details += driver_tables(each);
     }
     return shown(context, "interfaces", interfaces, table_or(rows, "No interface.") + details, nets_shape);

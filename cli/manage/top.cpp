@@ -54,7 +54,7 @@ std::string picture_of(const Json& before, const Json& now, const Json::List& ra
              rate_cell(rail["sent_mbit_per_s"]), rate_cell(rail["received_mbit_per_s"]),
              fmt::format("{} of {}", rail["paths"]["suspect"].integer() + rail["paths"]["down"].integer(),
                          paths),
-             credits_cell(rail["credits"]),
+             interface_credits_cell(rail),
              fmt::format("{:3.0f}% {}", 100 * share, std::string(std::size_t(share * bar_width), '#'))});
     }
     const auto since = [&](const char* key) {

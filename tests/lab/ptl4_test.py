@@ -3,7 +3,7 @@
 import signal
 import time
 
-from harness import EACH_RAIL_FAILS, LabTest, Transfer
+from harness import EACH_RAIL_FAILS, LabTest, Operator, Transfer
 
 STAGED = """
 [[net]]
@@ -11,6 +11,13 @@ name = "ptlf"
 interfaces = ["rail0", "rail1"]
 tunables = { bulk = "staged" }
 """
+
+
+class Displays(Operator):
+    def test_credits_that_the_driver_keeps_are_not_called_unlimited(self) -> None:
+        self.node("a", "--networks", "ptlf(rail0)")
+        for words in ("net show -v", "top"):
+            self.assertRegex(self.do("a", words), r"rail0 .* the driver's")
 
 
 class Staged(LabTest):
