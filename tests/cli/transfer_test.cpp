@@ -222,6 +222,8 @@ TEST_F(Transfer, OnlyATerminalShowsEachRail) {
     Process sender{"env TERM=xterm script -qec 'sh send.sh' /dev/null 3<&0 </dev/null"};
     sender.write("first\n");
     sender.await_output("6 B");
+    const std::string first = sender.await_output("127.0.0.1@tcp");  // The end of the rail's line.
+    ASSERT_EQ(first.find("no path"), std::string::npos) << first;
     sender.await_output("  lo  up ");
     sender.close_input();
     EXPECT_TRUE(ended(sender.finish(), 0));
@@ -240,7 +242,9 @@ TEST_F(Transfer, ARailThatLeadsThroughARouterIsShownAsUp) {
     router.await_output("ready");
     const Process receiver{"railyard recv -c far.toml --pid 7001"};
     Process sender{"env TERM=xterm script -qec 'sh send.sh' /dev/null 3<&0 </dev/null"};
-    sender.await_output("Mbit/s");
+    const std::string first = sender.await_output("127.0.0.1@tcp");  // The end of the rail's line.
+    ASSERT_EQ(first.find("no path"), std::string::npos) << first;
+    sender.await_output("  lo  up ");
     sender.close_input();
     const Ending sent = sender.finish();
     EXPECT_TRUE(ended(sent, 0));

@@ -91,7 +91,7 @@ TEST_F(DescriptorExhaustion, WithNoDescriptorToDialWorkWaitsAndTheNodeSleeps) {
         initiator.put({.to = peer, .portal = portal, .timeout = 1s}).value();
         int turns = 0;
         for (; !initiator.poll(); ++turns) {
-            std::this_thread::sleep_until(from.node->next_deadline());
+            std::this_thread::sleep_until(from.node->prepare_to_sleep());
             from.node->progress();
         }
         EXPECT_LT(turns, 2000);
@@ -222,10 +222,12 @@ TEST_F(Exhaustion, AnyAllocationThatFailsInReadingARequestIsThrown) {
             std::int64_t left = allowed;
             try {
                 const FailingAllocation failing{left, Shortage::lasting};
-                return support::Json::parse(R"({"do": "command", "words": ["switch", {"to": 1}]})")
-                    .has_value();
+                const bool is_read =
+                    support::Json::parse(R"({"do": "command", "words": ["switch", {"to": 1}]})").has_value();
+                // Each earlier round threw, and this one has swallowed no failure.
+                return is_read && allowed > 0 && left >= 0;
             } catch (const std::bad_alloc&) {
-                EXPECT_LT(left, 0);
+                if (left >= 0) return false;
             }
         }
     }));
