@@ -108,7 +108,7 @@ int stop_signals() {
 
 /// For epoll_wait. It also arms the node's descriptor, so it comes just before the sleep.
 int milliseconds_to_sleep(Node& node) {
-    const TimePoint deadline = node.next_deadline();
+    const TimePoint deadline = node.prepare_to_sleep();
     const TimePoint now = std::chrono::steady_clock::now();
     const Duration rest = std::clamp(deadline, now, now + 60s) - now;
     return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(rest).count());

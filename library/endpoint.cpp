@@ -123,9 +123,12 @@ railyard_status railyard_endpoint_wait(railyard_endpoint* endpoint, int64_t time
         if (!next) {
             const TimePoint start = std::chrono::steady_clock::now();
             next = own.wait(Duration{timeout_ns});
+            const bool is_closed = own.is_closed();
+            if (!next && is_closed) next = own.poll();  // Its last events may have come since the wait.
             if (!next) {
+                // A handler's wait ends early too.
                 const bool has_waited = std::chrono::steady_clock::now() - start >= Duration{timeout_ns};
-                nothing = has_waited ? Errc::timed_out : Errc::shut_down;
+                nothing = has_waited && !is_closed ? Errc::timed_out : Errc::shut_down;
                 return;
             }
         }

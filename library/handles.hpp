@@ -58,6 +58,7 @@ constexpr bool is_twin(auto ours, auto theirs) { return static_cast<int>(ours) =
 static_assert(is_twin(Errc::no_resources, RAILYARD_NO_RESOURCES) &&
               is_twin(Errc::protocol, RAILYARD_PROTOCOL));
 static_assert(is_twin(LogLevel::error, RAILYARD_LOG_ERROR) && is_twin(Outcome::unknown, RAILYARD_UNKNOWN));
+static_assert(is_twin(first_reserved_portal, RAILYARD_FIRST_RESERVED_PORTAL));
 static_assert(is_twin(EventKind::atomic_received, RAILYARD_ATOMIC_RECEIVED));
 static_assert(is_twin(AtomicOp::product, RAILYARD_PRODUCT) && is_twin(AtomicType::f64, RAILYARD_F64));
 static_assert(is_twin(Access::put, RAILYARD_POST_PUT) && is_twin(Access::get, RAILYARD_POST_GET) &&

@@ -81,7 +81,8 @@ railyard_status railyard_node_ping(railyard_node* node, const railyard_peer* pee
                                    char** address) {
     return guard([&] {
         Node& own = need(node, "node").node;
-        const PingReply reply = own.ping(from_c(need(peer, "peer")), Duration{timeout_ns}).value();
+        const Duration timeout = timeout_ns != 0 ? Duration{timeout_ns} : own.config().transaction_timeout;
+        const PingReply reply = own.ping(from_c(need(peer, "peer")), timeout).value();
         if (address != nullptr) *address = hand_over(reply.address.to_string(own.net_types()));
     });
 }
@@ -123,7 +124,7 @@ int railyard_node_descriptor(railyard_node* node) { return node != nullptr ? nod
 int64_t railyard_node_prepare_to_sleep(railyard_node* node) {
     Duration longest{};
     guard([&] {
-        const TimePoint deadline = need(node, "node").node.next_deadline();
+        const TimePoint deadline = need(node, "node").node.prepare_to_sleep();
         const TimePoint now = node->node.now();
         longest = deadline == TimePoint::max() ? Duration::max() : std::max(deadline, now) - now;
     });

@@ -10,6 +10,7 @@ namespace railyard::drill {
 namespace {
 
 constexpr Portal drill_portal{59};
+static_assert(drill_portal >= first_reserved_portal);
 constexpr Duration pause_after_failure = 10ms;
 
 /// A buffer for each operation in flight.

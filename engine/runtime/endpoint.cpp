@@ -14,7 +14,7 @@ template <typename Call>
 Result<Ticket> submit_checked(const std::shared_ptr<engine::Runtime>& runtime, engine::Mailbox& mailbox,
                               Call& call) try {
     if (auto fault = engine::fault_in(call, runtime)) return *std::move(fault);
-    return runtime->submit(mailbox, std::move(call));
+    return runtime->submit(mailbox, call);
 } catch (const std::bad_alloc&) {
     return engine::out_of_memory();
 }
@@ -41,7 +41,8 @@ Result<Ticket> Endpoint::atomic(Atomic atomic) { return submit_checked(runtime_,
 Result<Ticket> Endpoint::post(Post post) { return submit_checked(runtime_, *mailbox_, post); }
 
 Result<Ticket> Endpoint::alarm(Duration delay, std::uint64_t user) {
-    return runtime_->submit(*mailbox_, engine::AlarmCall{std::max(delay, Duration::zero()), user});
+    engine::AlarmCall alarm{std::max(delay, Duration::zero()), user};
+    return runtime_->submit(*mailbox_, alarm);
 }
 
 Result<Ticket> Endpoint::alarm(Trigger trigger, Duration timeout, std::uint64_t user) {
@@ -68,5 +69,7 @@ Result<int> Endpoint::descriptor() { return mailbox_->descriptor(); }
 void Endpoint::close() {
     if (mailbox_ != nullptr) runtime_->close(*mailbox_);
 }
+
+bool Endpoint::is_closed() const { return mailbox_ == nullptr || mailbox_->is_closed; }
 
 }  // namespace railyard

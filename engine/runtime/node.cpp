@@ -230,7 +230,7 @@ Result<void> Node::command(std::string_view interface, const std::vector<std::st
 
 bool Node::progress() { return runtime_->progress(); }
 int Node::descriptor() const { return runtime_->environment().descriptor(); }
-TimePoint Node::next_deadline() { return runtime_->next_deadline(); }
+TimePoint Node::prepare_to_sleep() { return runtime_->prepare_to_sleep(); }
 
 Region::Region(std::shared_ptr<Runtime> runtime, std::span<std::byte> bytes, RegionId id)
     : runtime_{std::move(runtime)}, bytes_{bytes}, id_{id} {}

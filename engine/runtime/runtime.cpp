@@ -44,7 +44,7 @@ void Runtime::run() {
     TimePoint last_work = long_ago;
     while (!has_stopped_.load(std::memory_order_relaxed)) {
         const bool spins = core.config.busy_poll || core.now - last_work < core.config.spin;
-        if (turn(spins ? Duration::zero() : prepare_to_sleep())) last_work = core.now;
+        if (turn(spins ? Duration::zero() : longest_sleep())) last_work = core.now;
     }
     leave_loop();
 }
@@ -70,7 +70,7 @@ bool Runtime::turn(Duration longest_wait) try {
     return true;
 }
 
-Duration Runtime::prepare_to_sleep() try {
+Duration Runtime::longest_sleep() try {
     const TimePoint next = engine_.next_turn();
     const TimePoint now = engine_.core().now;
     if (next <= now || needs_turn_ || (engine_.has_stopped() && !has_stopped_)) return Duration::zero();
@@ -135,10 +135,10 @@ bool Runtime::progress() {
     return has_worked;
 }
 
-TimePoint Runtime::next_deadline() {
+TimePoint Runtime::prepare_to_sleep() {
     if (driven_by_ != DrivenBy::caller) return never;
     if (!enter()) return environment_->now();
-    const Duration longest = unbroken([this] { return prepare_to_sleep(); });
+    const Duration longest = unbroken([this] { return longest_sleep(); });
     leave_loop();
     return longest == Duration::max() ? never : environment_->now() + longest;
 }
@@ -162,7 +162,7 @@ bool Runtime::await(const void* topic, const std::function<bool()>& is_done, Tim
             continue;
         }
         // Another thread may have brought it about before it left the loop.
-        if (!is_done()) unbroken([&] { turn(std::min(prepare_to_sleep(), std::max(until, now) - now)); });
+        if (!is_done()) unbroken([&] { turn(std::min(longest_sleep(), std::max(until, now) - now)); });
         leave_loop();
     }
     return true;

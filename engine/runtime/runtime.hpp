@@ -38,9 +38,10 @@ public:
 
     [[nodiscard]] std::shared_ptr<Mailbox> open(EventHandler handler, const EndpointOptions& options);
     void close(Mailbox& mailbox);
-    /// For a Put, a Get, an Atomic, a Post or an AlarmCall.
+    /// For a Put, a Get, an Atomic, a Post or an AlarmCall. It takes `call`: they are large, so they move
+    /// only once, and only if they have to be queued.
     template <typename Call>
-    Result<Ticket> submit(Mailbox& mailbox, Call call);
+    Result<Ticket> submit(Mailbox& mailbox, Call& call);
     void cancel(Mailbox& mailbox, Ticket ticket);
     [[nodiscard]] std::optional<Event> wait(Mailbox& mailbox, Duration timeout);
 
@@ -49,7 +50,7 @@ public:
     void call(const std::function<void(Engine&)>& action);
 
     bool progress();
-    [[nodiscard]] TimePoint next_deadline();
+    [[nodiscard]] TimePoint prepare_to_sleep();
 
     [[nodiscard]] bool is_on_loop() const {
         return driver_.load(std::memory_order_relaxed) == std::this_thread::get_id();
@@ -69,6 +70,10 @@ private:
         std::atomic<bool> is_done = false;
     };
     struct Command {
+        template <typename Call>
+        Command(Mailbox* owner, Ticket issued, TimePoint when, Call&& taken)
+            : mailbox{owner}, ticket{issued}, submitted{when}, call{std::forward<Call>(taken)} {}
+
         Mailbox* mailbox;
         Ticket ticket;
         TimePoint submitted;
@@ -92,7 +97,7 @@ private:
 
     void run();
     bool turn(Duration longest_wait);
-    [[nodiscard]] Duration prepare_to_sleep();
+    [[nodiscard]] Duration longest_sleep();
     void deliver_events();
     void finish_closing();
     void close_from_handler(Mailbox& mailbox);

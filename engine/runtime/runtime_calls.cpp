@@ -28,7 +28,7 @@ std::shared_ptr<Mailbox> Runtime::open(EventHandler handler, const EndpointOptio
 }
 
 template <typename Call>
-Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) try {
+Result<Ticket> Runtime::submit(Mailbox& mailbox, Call& call) try {
     if (is_on_loop()) {
         if (mailbox.is_closing) return closed_error();
         const auto ticket = mailbox.issue_ticket();
@@ -51,7 +51,7 @@ Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) try {
     if (commands_.size() == commands_.capacity()) commands_.reserve(2 * commands_.size() + 1);
     const auto ticket = mailbox.issue_ticket();
     if (!ticket) return full_error();
-    commands_.push_back({&mailbox, *ticket, now, std::move(call)});
+    commands_.emplace_back(&mailbox, *ticket, now, std::move(call));
     has_commands_ = true;
     lock.unlock();
     rouse_loop();
@@ -60,11 +60,11 @@ Result<Ticket> Runtime::submit(Mailbox& mailbox, Call call) try {
     return out_of_memory();
 }
 
-template Result<Ticket> Runtime::submit(Mailbox&, Put);
-template Result<Ticket> Runtime::submit(Mailbox&, Get);
-template Result<Ticket> Runtime::submit(Mailbox&, Atomic);
-template Result<Ticket> Runtime::submit(Mailbox&, Post);
-template Result<Ticket> Runtime::submit(Mailbox&, AlarmCall);
+template Result<Ticket> Runtime::submit(Mailbox&, Put&);
+template Result<Ticket> Runtime::submit(Mailbox&, Get&);
+template Result<Ticket> Runtime::submit(Mailbox&, Atomic&);
+template Result<Ticket> Runtime::submit(Mailbox&, Post&);
+template Result<Ticket> Runtime::submit(Mailbox&, AlarmCall&);
 
 void Runtime::cancel(Mailbox& mailbox, Ticket ticket) {
     if (is_on_loop()) {
@@ -74,7 +74,7 @@ void Runtime::cancel(Mailbox& mailbox, Ticket ticket) {
     {
         const std::scoped_lock lock{mutex_};
         if (mailbox.is_closing) return;
-        commands_.push_back({&mailbox, ticket, {}, Cancel{}});
+        commands_.emplace_back(&mailbox, ticket, TimePoint{}, Cancel{});
         has_commands_ = true;
     }
     rouse_loop();

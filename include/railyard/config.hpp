@@ -86,12 +86,14 @@ struct TableEntry {
     std::string name;                     ///< The interface that it is about.
     std::vector<TunableConfig> values{};  ///< A list of names is one text, with commas between them.
     std::string place{};
+    Spare<2> spare{};
 };
 
 /// `allow_peers`: the only NIDs that may be peers.
 struct AllowList {
     std::vector<std::string> ranges{};  ///< Each is nets, or a range of NIDs in LNet's syntax.
     std::string place{};
+    Spare<2> spare{};
 };
 
 struct Config {

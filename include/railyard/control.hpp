@@ -21,6 +21,9 @@ public:
     /// With no path, the command finds it by itself in the same network namespace, and no file is made.
     [[nodiscard]] static Result<ControlSocket> open(Node& node, const std::string& path = {});
 
+    ControlSocket(ControlSocket&& other) noexcept = default;
+    ControlSocket& operator=(ControlSocket&& other) noexcept = default;
+
 private:
     explicit ControlSocket(std::shared_ptr<control::Listener> listener) : listener_{std::move(listener)} {}
     std::shared_ptr<control::Listener> listener_;
@@ -31,6 +34,9 @@ class RAILYARD_API MetricsServer {
 public:
     /// `where` is PORT, which listens on loopback alone, or ADDRESS:PORT.
     [[nodiscard]] static Result<MetricsServer> open(Node& node, std::string_view where);
+
+    MetricsServer(MetricsServer&& other) noexcept = default;
+    MetricsServer& operator=(MetricsServer&& other) noexcept = default;
 
 private:
     explicit MetricsServer(std::shared_ptr<control::Listener> listener) : listener_{std::move(listener)} {}

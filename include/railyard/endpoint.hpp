@@ -46,7 +46,7 @@ struct Put {
     Counter counter{};  ///< Counts its ending.
     Trigger trigger{};  ///< Starts it. Until then, `data` may still be written.
     std::uint64_t user = 0;
-    Spare<1> spare{};
+    Spare<4> spare{};
 };
 
 /// Reads from a buffer that the peer has posted.
@@ -61,7 +61,7 @@ struct Get {
     Counter counter{};
     Trigger trigger{};
     std::uint64_t user = 0;
-    Spare<1> spare{};
+    Spare<4> spare{};
 };
 
 /// Updates one word of a buffer that the peer has posted with Access::atomic. Its event has the old value, so
@@ -82,7 +82,7 @@ struct Atomic {
     Counter counter{};
     Trigger trigger{};
     std::uint64_t user = 0;
-    Spare<1> spare{};
+    Spare<4> spare{};
 };
 
 enum class Access : std::uint8_t { put = 1, get = 2, put_and_get = 3, atomic = 4 };
@@ -116,7 +116,7 @@ struct Post {
     bool quiet = false;     ///< No event for a use that succeeds.
     Counter counter{};      ///< Counts each use, as it ends.
     std::uint64_t user = 0;
-    Spare<1> spare{};
+    Spare<4> spare{};
 };
 
 /// Runs on the node's loop, so it must not block or throw. It may submit.
@@ -166,6 +166,8 @@ public:
     /// Cancels everything, and returns once all memory is the user's again. The final events are delivered
     /// first, and the handler never runs afterwards; called from any handler, it drops them instead.
     void close();
+    /// It was closed, or its node has stopped, and no more events will come. Some may still wait for poll().
+    [[nodiscard]] bool is_closed() const;
 
 private:
     friend class Node;

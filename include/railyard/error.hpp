@@ -50,7 +50,7 @@ struct Error {
     [[nodiscard]] RAILYARD_API std::string to_string() const;
 };
 
-/// Thrown only by Result::value(), for callers who prefer exceptions.
+/// Thrown by value(), `*` and `->` of a Result that holds an error, for callers who prefer exceptions.
 class RAILYARD_API Failure : public std::runtime_error {
 public:
     explicit Failure(Error error) : std::runtime_error{error.to_string()}, error_{std::move(error)} {}

@@ -11,9 +11,12 @@
 
 namespace railyard {
 
-/// A list of posted buffers at the target, 1 to 63. Portal 0 is LNet's own; Railyard's services use 60
-/// and 61.
+/// A list of posted buffers at the target, 1 to 63. Portal 0 is LNet's own.
 enum class Portal : std::uint8_t {};
+
+/// Portals 50 to 63 are reserved for Railyard's own services, such as streams. Nothing refuses a program that
+/// uses one, but the two may then take each other's messages.
+inline constexpr Portal first_reserved_portal{50};
 
 /// Names an operation or a posted buffer within its endpoint. Never reused.
 enum class Ticket : std::uint64_t { none = 0 };

@@ -68,6 +68,8 @@ public:
 
     /// An endpoint whose events wait in a queue.
     [[nodiscard]] Endpoint open(EndpointOptions options = {});
+    /// The same. It keeps `open({})` from being ambiguous.
+    [[nodiscard]] Endpoint open(std::nullptr_t) { return open(); }
     /// An endpoint whose events go to a handler.
     [[nodiscard]] Endpoint open(EventHandler handler, EndpointOptions options = {});
 
@@ -101,13 +103,14 @@ public:
     /// Gives an interface's driver a command, such as {"switch", "ib1"} for a bond.
     Result<void> command(std::string_view interface, const std::vector<std::string>& words);
 
-    // With DrivenBy::caller: call progress(), then sleep until descriptor() is readable or next_deadline().
+    // With DrivenBy::caller: call progress(), then sleep until descriptor() is readable or the time is up.
 
     /// One turn of the loop, which runs the handlers and never waits. Says whether anything happened.
     bool progress();
     [[nodiscard]] int descriptor() const;
-    /// Call it just before each sleep: it also arms the descriptor. A time in the past means "do not sleep".
-    [[nodiscard]] TimePoint next_deadline();
+    /// Call it just before each sleep. It arms the descriptor, and gives the time to wake at the latest.
+    /// A time in the past means "do not sleep".
+    [[nodiscard]] TimePoint prepare_to_sleep();
 
 private:
     friend struct engine::NodeMaker;

@@ -7,7 +7,9 @@
  * Pointers. A call keeps none of them, but for a buffer's memory and a callback's context.
  * Threads.  Any thread may make any call, and so may an event handler, except where noted. Nothing may use
  *           a handle once the call that frees it has begun. Freeing NULL does nothing.
- * Time.     Nanoseconds.
+ * Time.     Nanoseconds. A timeout of 0 is the default for an operation, a ping or a stream. The two calls
+ *           that wait for what may never come, railyard_endpoint_wait and railyard_listener_accept, have no
+ *           default: with 0 they only look.
  */
 #ifndef RAILYARD_RAILYARD_H
 #define RAILYARD_RAILYARD_H
@@ -25,6 +27,9 @@ extern "C" {
 #define RAILYARD_UNLIMITED UINT64_MAX
 /** The node picks a free PID, which needs no root. */
 #define RAILYARD_PID_AUTO UINT32_MAX
+/** Portals 50 to 63 are reserved for Railyard's own services, such as streams. Nothing refuses a program that
+ *  uses one, but the two may then take each other's messages. */
+#define RAILYARD_FIRST_RESERVED_PORTAL 50
 
 /** Later versions may add to this, and to every other enum. */
 typedef enum railyard_status {
@@ -109,7 +114,8 @@ railyard_status railyard_node_address(railyard_node* node, char** text);
 railyard_status railyard_node_add_peer(railyard_node* node, const char* address, railyard_peer* peer);
 /** "[PID-]NID". Give the text to free(). */
 railyard_status railyard_node_peer_name(railyard_node* node, const railyard_peer* peer, char** text);
-/** Waits for the peer's answer. `address`, unless NULL, gets all its NIDs, for free(). Not from a handler. */
+/** Waits for the peer's answer. `address`, unless NULL, gets all its NIDs, for free(). Not from a handler.
+ *  A `timeout_ns` of 0 is the node's, as for an operation. */
 railyard_status railyard_node_ping(railyard_node* node, const railyard_peer* peer, int64_t timeout_ns,
                                    char** address);
 /** On a lazy portal, a PUT that matches nothing waits for a buffer instead of failing. */
@@ -238,7 +244,7 @@ railyard_status railyard_endpoint_open(railyard_node* node, const railyard_endpo
 void railyard_endpoint_close(railyard_endpoint* endpoint);
 
 /** Takes the next event; a timeout of 0 only looks. Without one it gives RAILYARD_TIMED_OUT, or
- *  RAILYARD_SHUT_DOWN if it cannot wait: the node has stopped, or a handler is calling. */
+ *  RAILYARD_SHUT_DOWN if the node has stopped, whatever the timeout, or if a handler would have to wait. */
 railyard_status railyard_endpoint_wait(railyard_endpoint* endpoint, int64_t timeout_ns,
                                        railyard_event* event);
 /** For epoll: readable while an event is waiting. Do not read or close it. */
@@ -247,7 +253,8 @@ railyard_status railyard_endpoint_descriptor(railyard_endpoint* endpoint, int* d
 /* ---- Operations ----
  *
  * Submitting never blocks. After RAILYARD_OK exactly one final event follows, and until then the memory
- * belongs to the node. `ticket` may be NULL. Portals are 1 to 63. A `timeout_ns` of 0 is the node's.
+ * belongs to the node. `ticket` may be NULL. A `timeout_ns` of 0 is the node's.
+ * Portals are 1 to 63, of which a program should use those below RAILYARD_FIRST_RESERVED_PORTAL.
  */
 
 enum {
@@ -381,11 +388,12 @@ typedef struct railyard_listener railyard_listener;
 
 typedef struct railyard_stream_options {
     size_t size;
-    uint32_t service;    /**< 0 to 65535. Tells the listeners of one node apart. */
-    uint32_t backlog;    /**< Streams that may wait to be accepted. By default, 16. */
-    int64_t timeout_ns;  /**< The outage that a stream sits out. By default, 60 s. */
-    int64_t patience_ns; /**< How long to wait for a peer or a listener to start. By default, 5 s. */
-    uint64_t window;     /**< Memory each way: a power of two from 64 KiB to 1 GiB. By default, 32 MiB. */
+    uint32_t service;   /**< 0 to 65535. Tells the listeners of one node apart. */
+    uint32_t backlog;   /**< Streams that may wait to be accepted. By default, 16. */
+    int64_t timeout_ns; /**< The outage that a stream sits out. By default, 60 s. */
+    /** How long to wait for a peer or a listener to start. 0 is the default, 5 s: give 1 not to wait. */
+    int64_t patience_ns;
+    uint64_t window; /**< Memory each way: a power of two from 64 KiB to 1 GiB. By default, 32 MiB. */
 } railyard_stream_options;
 
 /** `options` may be NULL, here and for railyard_stream_connect. */

@@ -47,6 +47,7 @@ struct PathChange {
     TimePoint when{};
     PathState to{};
     std::string evidence{};
+    Spare<2> spare{};
 };
 
 /// One local interface and one NID of a peer.
@@ -101,6 +102,7 @@ struct BufferPoolStatus {
     std::uint32_t buffers = 0;  ///< The limit. Memory is taken only as they are needed.
     std::uint32_t in_use = 0;
     std::uint32_t most_in_use = 0;
+    Spare<2> spare{};
 };
 
 struct RouterStatus {
@@ -152,6 +154,7 @@ struct DriverReport {
     std::string interface;
     Net net{};
     std::vector<Row> rows{};
+    Spare<2> spare{};
 };
 
 /// A peer's answer to a ping.

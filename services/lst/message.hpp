@@ -19,6 +19,8 @@ inline constexpr Portal test_portal{50};
 inline constexpr Portal framework_portal{51};
 /// For replies and bulk data, under numbers that the caller picks.
 inline constexpr Portal reply_portal{52};
+static_assert(test_portal >= first_reserved_portal && framework_portal >= first_reserved_portal &&
+              reply_portal >= first_reserved_portal);
 
 inline constexpr Bytes max_length = 1_MiB;
 inline constexpr std::uint32_t max_concurrency = 1024;

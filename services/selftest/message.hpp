@@ -9,6 +9,7 @@
 namespace railyard::selftest {
 
 inline constexpr Portal portal{61};
+static_assert(portal >= first_reserved_portal);
 inline constexpr std::uint64_t version = 1;
 
 enum class Message : std::uint8_t {

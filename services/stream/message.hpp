@@ -11,6 +11,7 @@
 namespace railyard::stream {
 
 inline constexpr Portal portal{60};
+static_assert(portal >= first_reserved_portal);
 inline constexpr std::uint8_t version = 1;
 
 /// No chunk crosses a multiple of this, so none wraps around either end's ring.

@@ -145,7 +145,7 @@ void PatchPanel::run(Duration longest, const std::function<bool()>& condition) {
         for (Node& node : nodes_) node.progress();
         if (condition()) return;
         TimePoint next = end;
-        for (Node& node : nodes_) next = std::min(next, node.next_deadline());
+        for (Node& node : nodes_) next = std::min(next, node.prepare_to_sleep());
         now_ = std::max(next, now_ + turn_time);
     }
 }

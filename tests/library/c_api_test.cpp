@@ -118,6 +118,20 @@ TEST_F(CApi, AFailedOperationSaysWhetherItWasCarriedOutAndAWaitSaysWhyItEnded) {
     EXPECT_EQ(railyard_endpoint_put(client.endpoint, &put, nullptr), RAILYARD_SHUT_DOWN);
 }
 
+TEST_F(CApi, AProgramThatOnlyLooksGetsItsFinalEventsAndThenLearnsThatTheNodeHasStopped) {
+    auto event = sized<railyard_event>();
+    must(railyard_endpoint_post(client.endpoint, &post, nullptr));
+    railyard_node_stop(client.node);
+    must(railyard_endpoint_wait(client.endpoint, 0, &event));
+    EXPECT_EQ(std::pair(event.kind, event.error), std::pair(RAILYARD_UNLINKED, RAILYARD_SHUT_DOWN));
+    EXPECT_EQ(railyard_endpoint_wait(client.endpoint, 0, &event), RAILYARD_SHUT_DOWN);
+    EXPECT_EQ(railyard_endpoint_wait(client.endpoint, 1, &event), RAILYARD_SHUT_DOWN);
+}
+
+TEST_F(CApi, APingWithATimeoutOfZeroHasTheNodes) {
+    EXPECT_EQ(railyard_node_ping(client.node, &put.to, 0, nullptr), RAILYARD_OK) << railyard_last_error();
+}
+
 TEST_F(CApi, ACallerDrivesANodeWhoseEventsGoToAHandler) {
     const CNode driven{on_loopback(RAILYARD_PID_AUTO, RAILYARD_NODE_DRIVEN_BY_CALLER)};
     std::vector<railyard_event_kind> kinds;

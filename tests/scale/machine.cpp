@@ -122,7 +122,7 @@ void Machine::turn() {
     if (!node_) return;
     const Charge charge{&heap_};
     node_->progress();
-    turn_by(std::max(node_->next_deadline(), world_.now() + shortest_turn));
+    turn_by(std::max(node_->prepare_to_sleep(), world_.now() + shortest_turn));
 }
 
 }  // namespace railyard::scale

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <concepts>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -17,6 +18,9 @@ namespace railyard::control {
 namespace {
 
 using testing::HasSubstr;
+
+static_assert(std::movable<ControlSocket> && !std::is_copy_constructible_v<ControlSocket>);
+static_assert(std::movable<MetricsServer> && !std::is_copy_constructible_v<MetricsServer>);
 
 class Controlled : public testing::Test {
 public:

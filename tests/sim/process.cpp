@@ -86,7 +86,7 @@ void Process::turn() {
     sleepless_turns_ = std::exchange(is_woken_, false) ? 0 : sleepless_turns_;
     node().progress();
     after_turn_();
-    const TimePoint deadline = node().next_deadline();
+    const TimePoint deadline = node().prepare_to_sleep();
     const TimePoint soonest = world_.now() + shortest_turn;
     sleepless_turns_ = deadline < soonest ? sleepless_turns_ + 1 : 0;
     if (sleepless_turns_ == most_sleepless_turns) world_.violation("{} spins", name_);

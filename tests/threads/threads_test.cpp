@@ -162,7 +162,7 @@ TEST(Loop, AnotherThreadsSubmissionWakesTheCallersOwnLoop) {
     Node node = start(DrivenBy::caller);
     int rung = 0;
     Endpoint endpoint = node.open([&](const Event&) { ++rung; });
-    while (node.next_deadline() != TimePoint::max()) node.progress();
+    while (node.prepare_to_sleep() != TimePoint::max()) node.progress();
     const std::jthread submitter{[&] { endpoint.alarm(0s).value(); }};
     pollfd readable{node.descriptor(), POLLIN, 0};
     ASSERT_EQ(poll(&readable, 1, -1), 1);
@@ -177,6 +177,18 @@ TEST(Loop, AHandlerMayStopItsNode) {
     Endpoint stopping = node.open([&](const Event&) { node.stop(); });
     stopping.alarm(0s).value();
     EXPECT_EQ(next(waiting).error, Errc::shut_down);
+}
+
+TEST(Loop, AnEndpointSaysWhetherItIsClosed) {
+    Node node = start();
+    Endpoint first = node.open({});
+    const Endpoint second = node.open();
+    first.close();
+    EXPECT_TRUE(first.is_closed());
+    EXPECT_FALSE(second.is_closed());
+    node.stop();
+    EXPECT_TRUE(second.is_closed());
+    EXPECT_TRUE(node.open().is_closed());
 }
 
 TEST(Loop, AHandlerMayDestroyItsOwnEndpoint) {

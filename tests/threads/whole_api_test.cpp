@@ -144,7 +144,7 @@ protected:
         static_cast<void>(node.driver_reports());
         EXPECT_FALSE(node.command("lo", {"nonsense"}));
         node.progress();
-        static_cast<void>(node.next_deadline());
+        static_cast<void>(node.prepare_to_sleep());
         static_cast<void>(control::Client{socket_name}.ask("status"));
     }
 
