@@ -10,10 +10,11 @@ public:
     /// So that what was lost is soon missed, nothing is expected to take longer unless the link crawls.
     static constexpr Duration longest_expected = 1s;
 
-    /// The link has moved `payload` since the last look, and its oldest request was sent at `sent_at`.
-    void look(Bytes payload, TimePoint sent_at, TimePoint now) {
-        // The first bytes after a request may be all of it.
-        if (looked_at_ > sent_at) crawled_ += payload;
+    /// Since the last look the link has moved `payload`, and messages of size `begun` have started on it,
+    /// either way. Its oldest request was sent at `sent_at`.
+    void look(Bytes payload, Bytes begun, TimePoint sent_at, TimePoint now) {
+        // The first bytes after a request may be all of it, and later messages say nothing of it.
+        if (looked_at_ > sent_at && payload > begun) crawled_ += payload - begun;
         if (crawled_ >= step) {
             crawled_ = {};
             stepped_at_ = now;

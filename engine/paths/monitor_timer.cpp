@@ -36,6 +36,24 @@ std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duratio
     return a && b ? std::min(a, b) : std::max(a, b);
 }
 
+/// Notes what the link has moved since it was last asked. Says whether that is more than headers.
+bool take_movement(Path& path, std::uint64_t moved_bytes, TimePoint now) {
+    const std::uint64_t before = std::exchange(path.moved_when_queried, moved_bytes);
+    const Bytes moved{moved_bytes >= before ? moved_bytes - before : moved_bytes};  // A new link starts at 0.
+    const Bytes payload = moved - std::min(moved, Bytes{std::exchange(path.messages, 0) * most_header_bytes});
+    const Bytes total = path.sent + path.received;
+    const Bytes begun = total - std::exchange(path.total_when_queried, total);
+    if (!path.flights.empty()) path.crawl.look(payload, begun, path.flights.front().sent_at, now);
+    path.last_queried = now;
+    return payload > movement;
+}
+
+/// Dialling anew loses what is half sent. So a slow or lossy link gets longer each time that was in vain.
+Duration longest_silence(const Path& path, Duration redial_after) {
+    const int attempts = path.flights.empty() ? 0 : path.flights.front().attempts;
+    return redial_after * 3 / 4 * (1 << std::clamp(attempts - 2, 0, most_resend_doublings));
+}
+
 /// How long a request may go unanswered. The cap goes on doubling, in case a low rate is true after all.
 Duration resend_limit(const Path& path, const Flight& flight) {
     const auto limit_for = [&](Duration transfer, int most_doublings) {
@@ -137,16 +155,11 @@ void Monitor::check_link(Path& path) {
     }
 
     const ry_link_facts facts = path.interface.query(path.link.peer);
-    const bool is_new_link = facts.moved_bytes < path.moved_when_queried;
-    const std::uint64_t moved = facts.moved_bytes - (is_new_link ? 0 : path.moved_when_queried);
-    const Bytes payload{moved - std::min(moved, std::exchange(path.messages, 0) * most_header_bytes)};
-    const bool is_moving = payload > movement;
-    if (!path.flights.empty()) path.crawl.look(payload, path.flights.front().sent_at, now);
-    path.last_queried = now;
-    path.moved_when_queried = facts.moved_bytes;
+    const bool is_moving = take_movement(path, facts.moved_bytes, now);
     const Duration silence =
         facts.silent_ns == RY_NEVER ? probe_for_silence(path) : Duration{facts.silent_ns};
-    if (silence >= limit * 3 / 4 && may_dial(path) && (may_close(path) || peer_.paths.has_other_up(path))) {
+    if (silence >= longest_silence(path, limit) && may_dial(path) &&
+        (may_close(path) || peer_.paths.has_other_up(path))) {
         redial(path, fmt::format("the peer's host has not answered for {} ms", (now - waiting_since) / 1ms));
     } else if (!path.flights.empty()) {
         resend_if_stuck(path, is_moving);

@@ -173,6 +173,7 @@ struct Path : Link<>, Link<Riding> {
     TimePoint last_answered = long_ago;  ///< An answer to a request or a probe of ours.
     TimePoint last_queried = long_ago;
     std::uint64_t moved_when_queried = 0;
+    Bytes total_when_queried;    ///< `sent` and `received` together.
     std::uint64_t messages = 0;  ///< Sent or received since it was queried.
     TimePoint last_reset_sent = long_ago;
 

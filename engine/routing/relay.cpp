@@ -12,7 +12,7 @@ namespace {
 /// Only a message that provably never left is tried again.
 constexpr std::uint8_t most_relay_attempts = 3;
 constexpr Duration trace_interval = 1s;
-constexpr Duration longest_silence = 1s;
+constexpr Duration host_silence = 1s;
 /// More than probes move between two looks.
 constexpr std::uint64_t least_movement = 4096;
 
@@ -94,7 +94,7 @@ void Relay::give_up(const char* cause) {
 void Relay::watch() {
     const ry_link_facts facts = path().interface.query(path().link.peer);
     const std::uint64_t moved = facts.moved_bytes;
-    is_unanswered_ = facts.silent_ns != RY_NEVER && Duration{facts.silent_ns} >= longest_silence;
+    is_unanswered_ = facts.silent_ns != RY_NEVER && Duration{facts.silent_ns} >= host_silence;
     if (moved - std::exchange(moved_bytes_, moved) > least_movement || moved_at_ == never)
         moved_at_ = core_.now;
     stall_ = core_.now - moved_at_;

@@ -107,7 +107,7 @@ void Interface::describe(ry_ni_info& info) const {
     info.peer_credits = context_.settings.peer_credits;
     info.extended_credits = context_.settings.extended_credits;
     info.extended_peer_credits = context_.settings.extended_peer_credits;
-    if (context_.keyring && info.size > offsetof(ry_ni_info, flags)) info.flags = RY_NI_ENCRYPTED;
+    if (context_.keyring) info.flags = RY_NI_ENCRYPTED;
 }
 
 void Interface::send(const ry_link& to, std::span<ry_msg* const> msgs) {

@@ -2,7 +2,7 @@
 
 import time
 
-from harness import LabTest, Transfer, lab, nid
+from harness import RAILYARD, LabTest, Transfer, lab, nid
 
 
 class Failover(LabTest):
@@ -16,6 +16,15 @@ class Failover(LabTest):
 
     def test_a_rail_slows_or_loses_frames(self) -> None:
         Transfer(self).survive((0, "rate 0 10mbit", "rate 0 200mbit"), (1, "loss 1 5", "loss 1 0"))
+
+    def test_a_link_that_seems_silent_between_packets_delivers_a_long_message(self) -> None:
+        lab("exec a tc qdisc replace dev rail0 root tbf rate 96kbit burst 3000 latency 5s")
+        lab("exec a ip link set rail0 gso_max_segs 1")
+        options = "--networks", "tcp(rail0)", "--size", "192K"
+        target = self.start("b", RAILYARD, "op", "post", *options)
+        self.assertIn(b"ready", target.output.readline())
+        put = self.start("a", RAILYARD, "op", "put", *options, "--timeout", "90", nid("b"))
+        self.assertEqual(put.process.wait(), 0, put.errors())
 
     def test_a_stream_ends_on_the_rail_that_it_did_not_dial(self) -> None:
         transfer = Transfer(self)

@@ -37,7 +37,10 @@ Driver::Driver(const Written& settings) {
         if (events != 0) self(host).watchers_[descriptor] = watcher;
         return RY_OK;
     };
-    host_.log = [](const ry_host* host, ry_log_level, const char* text) { (self(host).log += text) += '\n'; };
+    host_.log = [](const ry_host* host, ry_log_level level, const char* text) {
+        (self(host).log += text) += '\n';
+        if (level == RY_LOG_ERROR) ++self(host).errors;
+    };
 
     void* library = ::dlopen(RAILYARD_PLUGINS "/railyard-o2ib.so", RTLD_NOW);
     if (library == nullptr) throw std::runtime_error{::dlerror()};

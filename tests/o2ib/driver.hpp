@@ -50,6 +50,7 @@ public:
     std::vector<ry_arrival> arrivals;
     std::vector<std::string> notes;
     std::string log;
+    unsigned errors = 0;  ///< Lines of the log at that level.
 
 private:
     ry_host host_{};

@@ -108,7 +108,7 @@ TEST(Answering, ACallerThatHasHungUpIsNoError) {
     kernel.dial_and_hang_up();
 
     EXPECT_FALSE(kernel.dial());
-    EXPECT_EQ(driver.log.find("cannot learn"), std::string::npos) << driver.log;
+    EXPECT_EQ(driver.errors, 0U) << driver.log;
 }
 
 TEST(Answering, RejectsWhatItMustAndLowersTheDepth) {

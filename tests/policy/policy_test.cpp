@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "health/crawl.hpp"
 #include "health/path_health.hpp"
 #include "health/probe_schedule.hpp"
 #include "health/stall_detector.hpp"
@@ -183,6 +184,22 @@ TEST(ProbeSchedule, OnlyAnUnbrokenSecondOfRefusalsCounts) {
     probes.heard();
     probes.refused(start + 1100ms);
     EXPECT_FALSE(probes.is_refusing(start + 1100ms));
+}
+
+TEST(Crawl, OnlyBytesOfAnOldMessageThatGoOnMovingCount) {
+    const TimePoint sent{10s};
+    TimePoint now = sent;
+    health::Crawl crawl;
+    const auto is_on_after = [&](int looks, Bytes payload, Bytes begun) {
+        while (looks-- > 0) crawl.look(payload, begun, sent, now += 200ms);
+        return crawl.is_on();
+    };
+
+    EXPECT_FALSE(is_on_after(1, 1_MiB, 0_B));     // The request itself.
+    EXPECT_FALSE(is_on_after(20, 4_KiB, 4_KiB));  // The peer's own messages.
+    EXPECT_TRUE(is_on_after(4, 300_B, 0_B));
+    EXPECT_TRUE(is_on_after(9, 0_B, 0_B));
+    EXPECT_FALSE(is_on_after(1, 0_B, 0_B));
 }
 
 }  // namespace

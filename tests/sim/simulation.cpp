@@ -141,6 +141,7 @@ void Simulation::expect_empty_handed(const Host& host) {
             return (held = what_is_held(host)) == nullptr;
         });
         if (is_empty) return;
+        is_excused = is_excused || std::ranges::any_of(machines(), awaits);  // Silence is no event.
     }
     world_.violation("{} has no work, but still has {}", host.name(), held);
 }
