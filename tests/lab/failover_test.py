@@ -18,9 +18,9 @@ class Failover(LabTest):
         Transfer(self).survive((0, "rate 0 10mbit", "rate 0 200mbit"), (1, "loss 1 5", "loss 1 0"))
 
     def test_a_link_that_seems_silent_between_packets_delivers_a_long_message(self) -> None:
-        lab("exec a tc qdisc replace dev rail0 root tbf rate 96kbit burst 3000 latency 5s")
+        lab("exec a tc qdisc replace dev rail0 root tbf rate 128kbit burst 3000 latency 5s")
         lab("exec a ip link set rail0 gso_max_segs 1")
-        options = "--networks", "tcp(rail0)", "--size", "192K"
+        options = "--networks", "tcp(rail0)", "--size", "512K"
         target = self.start("b", RAILYARD, "op", "post", *options)
         self.assertIn(b"ready", target.output.readline())
         put = self.start("a", RAILYARD, "op", "put", *options, "--timeout", "90", nid("b"))
