@@ -133,17 +133,13 @@ void Simulation::expect_empty_handed(const Host& host) {
     // What is on its way to an address that leads nowhere takes long to fail. Nothing else may.
     const TimePoint limit = now() + time_to_empty;
     const auto awaits = [](const Host* each) { return each->driver().awaits_a_silent_host(); };
-    const char* held = nullptr;
-    for (bool is_excused = true; is_excused && now() < limit;) {
-        is_excused = false;
-        const bool is_empty = world_.run(now() + winding_down, [&] {
-            is_excused = is_excused || std::ranges::any_of(machines(), awaits);
-            return (held = what_is_held(host)) == nullptr;
-        });
-        if (is_empty) return;
-        is_excused = is_excused || std::ranges::any_of(machines(), awaits);  // Silence is no event.
+    TimePoint excused_until = now() + winding_down;
+    // It looks now and then, since asking for a status is itself an event.
+    for (; const char* held = what_is_held(host); run_for(97ms)) {
+        if (std::ranges::any_of(machines(), awaits)) excused_until = now() + winding_down;
+        if (now() >= std::min(limit, excused_until))
+            return world_.violation("{} has no work, but still has {}", host.name(), held);
     }
-    world_.violation("{} has no work, but still has {}", host.name(), held);
 }
 
 const char* Simulation::what_is_held(const Host& host) {

@@ -13,6 +13,7 @@
  *           `size`. Ignore flags and notes that you do not know; answer RY_UNSUPPORTED to such commands.
  * Wrappers. A plugin may stand between the engine and another's driver, as its ry_host. See ry_lnd.claim.
  * Failure.  If memory runs out, std::bad_alloc unwinds from a call of the host. The next call is shutdown.
+ *           So keep unwind tables, and hold no lock across such a call.
  * Time.     Nanoseconds on the node's clock, which poll passes in. A plugin needs no clock of its own.
  */
 #ifndef RAILYARD_LND_H
@@ -206,15 +207,17 @@ typedef struct ry_ni_info {
     uint32_t credits, peer_credits;
     /** The same, for links with RY_LINK_EXTENDED. */
     uint32_t extended_credits, extended_peer_credits;
-    uint32_t flags; /**< RY_NI_ENCRYPTED. Set it only if `size` has room for it. */
+    uint32_t flags; /**< RY_NI_ENCRYPTED. */
 } ry_ni_info;
 
 typedef struct ry_link_facts {
     uint32_t size;
-    /** Bytes that the far host has confirmed or sent. It rises while a long message is under way. */
+    /** Bytes that the far host has confirmed or sent. It rises while a long message is under way, and may
+     *  start again from 0 with a new connection. */
     uint64_t moved_bytes;
     /** How long some part of the link has waited for the far *host*, to connect or to confirm bytes, with
-     *  no sign from it. 0 if nothing is awaited, or the host answers and only its process is slow. */
+     *  no sign from it. 0 if nothing is awaited, or the host answers and only its process is slow.
+     *  RY_NEVER if the plugin cannot tell; the engine then goes by its own probes. */
     uint64_t silent_ns;
     uint64_t round_trip_ns; /**< 0 if unknown. */
 } ry_link_facts;
