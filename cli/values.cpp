@@ -74,7 +74,8 @@ Result<Duration> parse_time(std::string_view text, std::string_view flag) {
     const auto number = wire::number_from<double>(digits);
     for (const auto& [unit, length] :
          {std::pair<std::string_view, Duration>{"us", 1us}, {"ms", 1ms}, {"s", 1s}}) {
-        if (number && text.substr(digits.size()) == unit && *number > 0 && *number * length <= 10s)
+        if (number && text.substr(digits.size()) == unit && *number * length >= 1ns &&
+            *number * length <= 10s)
             return std::chrono::round<Duration>(*number * length);
     }
     return refuse_value(text, flag, "give up to 10s with its unit, as in 20ms or 5us");

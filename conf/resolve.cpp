@@ -114,16 +114,7 @@ private:
     }
 
     void add_interface(ResolvedNet& net, const InterfaceConfig& interface) const {
-        if (!is_interface_name(interface.name)) {
-            fail(interface.place, fmt::format("{} cannot be the name of an interface", quote(interface.name)),
-                 fmt::format("give each its own string of 1 to {} bytes, with no blank, comma or slash",
-                             max_interface_name));
-        }
-        if (std::ranges::count(net.interfaces, interface.name, &InterfaceConfig::name) != 0) {
-            fail(interface.place,
-                 fmt::format("duplicate interface {} on net {}", quote(interface.name), name_of(net.net)),
-                 "list it once");
-        }
+        check_interface(interface, net.interfaces, name_of(net.net)).value();
         if (net.interfaces.front().name.empty()) net.interfaces.clear();
         net.interfaces.push_back(interface);
         check_interface_count(interface.place);
@@ -339,6 +330,20 @@ private:
 };
 
 }  // namespace
+
+Result<void> check_interface(const InterfaceConfig& interface, std::span<const InterfaceConfig> earlier,
+                             std::string_view net) {
+    if (!is_interface_name(interface.name)) {
+        return bad_config(
+            interface.place, fmt::format("{} cannot be the name of an interface", quote(interface.name)),
+            fmt::format("give each its own string of 1 to {} bytes, with no blank, comma or slash",
+                        max_interface_name));
+    }
+    if (std::ranges::count(earlier, interface.name, &InterfaceConfig::name) == 0) return {};
+    return bad_config(interface.place,
+                      fmt::format("duplicate interface {} on net {}", quote(interface.name), net),
+                      "list it once");
+}
 
 std::vector<NetType> net_types_of(Drivers drivers) {
     std::vector<NetType> types;

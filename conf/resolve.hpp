@@ -75,4 +75,8 @@ struct MissingInterface {
                                                const InterfaceConfig& interface,
                                                std::span<const std::string> host_interfaces);
 
+/// Refuses a bad name, or one that is among the `earlier` ones of its net.
+[[nodiscard]] Result<void> check_interface(const InterfaceConfig& interface,
+                                           std::span<const InterfaceConfig> earlier, std::string_view net);
+
 }  // namespace railyard::conf

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "conf/annex.hpp"
 #include "conf/resolve.hpp"
@@ -109,6 +111,23 @@ void overlay(Config& config, Config later, Adopter& adopter, NetTypes types) {
     append(config.udsp, std::move(later.udsp));
 }
 
+/// Nets that only a kernel has drivers for get the checks that need none.
+Result<void> leave_out_driverless(std::vector<NetConfig>& nets, const Drivers& drivers) {
+    constexpr std::size_t most_compared = 256;  // More than a kernel takes. It bounds the time.
+    std::map<std::string, std::vector<InterfaceConfig>> interfaces;
+    for (NetConfig& net : nets) {
+        const auto id = Net::parse(net.name);
+        if (!id || drivers.serving(net.name) != nullptr || !std::exchange(net.enabled, false)) continue;
+        std::vector<InterfaceConfig> of_rule;  // Each ip2nets rule may be another host's.
+        std::vector<InterfaceConfig>& earlier = net.ip_ranges ? of_rule : interfaces[id->to_string()];
+        for (const InterfaceConfig& interface : net.interfaces) {
+            if (auto checked = conf::check_interface(interface, earlier, net.name); !checked) return checked;
+            if (earlier.size() < most_compared) earlier.push_back(interface);
+        }
+    }
+    return {};
+}
+
 }  // namespace
 
 std::vector<Error> as_warnings(const Notes& notes) {
@@ -169,9 +188,7 @@ Result<Loaded> load(std::span<const Source> sources, const Drivers& drivers) try
 }
 
 Result<void> verify(Config config, const Drivers& drivers) {
-    for (NetConfig& net : config.nets) {
-        if (Net::parse(net.name) && drivers.serving(net.name) == nullptr) net.enabled = false;
-    }
+    if (auto left_out = leave_out_driverless(config.nets, drivers); !left_out) return left_out;
     StandIns stand_ins;
     const auto resolved = conf::resolve(config, drivers.tables, stand_ins.lookup());
     if (!resolved) return stand_ins.restore(resolved.error());
