@@ -65,9 +65,13 @@ class SystemCalls(LabTest):
         return calls * size / moved
 
     def test_a_round_trip_is_a_wait_a_read_and_a_write(self) -> None:
-        [(commonest, _)] = Counter(cycle.calls for cycle in self.serve("latency")).most_common(1)
-        self.assertEqual([call.replace("pwait", "wait") for call in commonest],
-                         ["epoll_wait", "recvfrom", "sendto"])
+        # Where a round trip takes longer than the report's 200 us, its timer adds waits to most cycles.
+        def shapes() -> Counter[str]:
+            return Counter(" ".join(cycle.calls).replace("pwait", "wait") for cycle in self.serve("latency"))
+
+        [(commonest, _)] = shapes().most_common(1)
+        self.assertRegex(commonest, r"^((epoll_wait|timerfd_settime) )+recvfrom sendto$")
+        wait_until(lambda: shapes()["epoll_wait recvfrom sendto"] >= 10, "ten round trips took three calls")
 
     def test_small_messages_share_their_reads(self) -> None:
         self.assertLess(self.calls_for(FRAME, "write", "--size=8"), 0.1)
