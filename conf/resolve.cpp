@@ -339,6 +339,8 @@ Result<void> check_interface(const InterfaceConfig& interface, std::span<const I
             fmt::format("give each its own string of 1 to {} bytes, with no blank, comma or slash",
                         max_interface_name));
     }
+    if (auto plain = check_typography(interface.name, "this interface's name", interface.place); !plain)
+        return plain;
     if (std::ranges::count(earlier, interface.name, &InterfaceConfig::name) == 0) return {};
     return bad_config(interface.place,
                       fmt::format("duplicate interface {} on net {}", quote(interface.name), net),

@@ -89,4 +89,15 @@ std::string suggest(std::string_view written, std::span<const std::string> names
     return names.empty() ? "remove it" : "use one of " + join(names);
 }
 
+Result<void> check_typography(std::string_view text, std::string_view what, const std::string& place) {
+    const auto has = [&](std::string_view mark) { return text.find(mark) != std::string_view::npos; };
+    if (has("\u00a0"))
+        return bad_config(place, std::string{what} + " holds a no-break space", "use plain spaces");
+    if (has("\u201c") || has("\u201d") || has("\u2018") || has("\u2019")) {
+        return bad_config(place, std::string{what} + " holds a curly quote, which counts as text",
+                          "use straight double quotes");
+    }
+    return {};
+}
+
 }  // namespace railyard::conf

@@ -33,4 +33,8 @@ namespace railyard::conf {
 /// "did you mean 'a'?" where one is near, and else "use one of a, b, c".
 [[nodiscard]] std::string suggest(std::string_view written, std::span<const std::string> names);
 
+/// Refuses what a word processor puts in place of a space or a quote. `what` names the text.
+[[nodiscard]] Result<void> check_typography(std::string_view text, std::string_view what,
+                                            const std::string& place);
+
 }  // namespace railyard::conf

@@ -119,10 +119,7 @@ void refuse(std::string place, std::string cause, std::string cure) {
 }
 
 void refuse_typography(std::string_view code, const std::string& place) {
-    const auto has = [&](std::string_view mark) { return code.find(mark) != std::string_view::npos; };
-    if (has("\u00a0")) refuse(place, "this line holds a no-break space", "use plain spaces");
-    if (has("\u201c") || has("\u201d") || has("\u2018") || has("\u2019"))
-        refuse(place, "this line holds a curly quote, which counts as text", "use straight double quotes");
+    conf::check_typography(code, "this line", place).value();
 }
 
 std::string lower_case(std::string_view text) {
