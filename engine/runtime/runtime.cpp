@@ -110,13 +110,17 @@ void Runtime::deliver_events() {
 }
 
 void Runtime::finish_closing() {
-    if (!engine_.core().outbox.empty()) return;
+    const std::vector<Notification>& outbox = engine_.core().outbox;
     std::vector<std::shared_ptr<Mailbox>> closed;  // Handlers are destroyed outside the lock.
     {
         const std::scoped_lock lock{mutex_};
         // A queued command may still name a mailbox that another thread has begun to close.
         if (!commands_.empty()) return;
-        const auto is_done = [](const auto& mailbox) { return mailbox->is_closing && mailbox->is_idle(); };
+        const auto is_done = [&](const auto& mailbox) {
+            // Other endpoints' handlers may keep the outbox from ever being empty.
+            return mailbox->is_closing && mailbox->is_idle() &&
+                   std::ranges::find(outbox, mailbox.get(), &Notification::client) == outbox.end();
+        };
         std::ranges::copy_if(mailboxes_, std::back_inserter(closed), is_done);
         std::erase_if(mailboxes_, is_done);
         has_closing_ =

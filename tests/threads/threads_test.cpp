@@ -214,5 +214,19 @@ TEST(Loop, AHandlerMayDestroyItsOwnEndpoint) {
     EXPECT_EQ(events, 1);
 }
 
+TEST(Closing, IsNotHeldUpByAHandlerThatAlwaysHasAnotherEvent) {
+    Node node = Node::start({}, {.driven_by = DrivenBy::caller}).value();
+    const Put hopeless{.to = {Nid::parse("198.18.0.2@tcp").value(), Pid::lustre}, .portal = Portal{1}};
+    int left = 1000;
+    Endpoint busy = node.open([&](const Event&) {
+        if (--left > 0) std::ignore = busy.put(hopeless);
+    });
+    busy.put(hopeless).value();
+
+    node.open().close();
+
+    EXPECT_GT(std::exchange(left, 0), 900);
+}
+
 }  // namespace
 }  // namespace railyard
