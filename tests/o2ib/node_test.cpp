@@ -120,7 +120,8 @@ TEST(Failover, RemoteCarrierLoss) {
 TEST(Failover, Blackhole) { survive(o2ib("", two_rails), "rxelab blackhole 0 on", "rxelab blackhole 0 off"); }
 
 TEST(Failover, AtomicsAreAppliedOnce) {
-    const Pair pair{o2ib("", two_rails)};
+    // So little work fills no path, and would stay on whichever answered sooner.
+    const Pair pair{o2ib("", two_rails) + "[[udsp]]\nsrc = '198.18.0.1@o2ib'\n", o2ib("", two_rails)};
     Adding adding{*pair.a.node, *pair.b.node};
     const auto copies = [&] { return pair.a.node->status().counters.copies_sent; };
     adding.until([&] { return pair.a.path("a0").sent > 2_KiB && pair.a.path("a1").state == PathState::up; });
