@@ -121,7 +121,8 @@ TEST(Failover, Blackhole) { survive(o2ib("", two_rails), "rxelab blackhole 0 on"
 
 TEST(Failover, AtomicsAreAppliedOnce) {
     // So little work fills no path, and would stay on whichever answered sooner.
-    const Pair pair{o2ib("", two_rails) + "[[udsp]]\nsrc = '198.18.0.1@o2ib'\n", o2ib("", two_rails)};
+    const std::string prefer_a0 = R"(udsp = [{src = "198.18.0.1\u0040o2ib"}])";  // Host replaces a bare @.
+    const Pair pair{prefer_a0 + "\n" + o2ib("", two_rails), o2ib("", two_rails)};
     Adding adding{*pair.a.node, *pair.b.node};
     const auto copies = [&] { return pair.a.node->status().counters.copies_sent; };
     adding.until([&] { return pair.a.path("a0").sent > 2_KiB && pair.a.path("a1").state == PathState::up; });
