@@ -41,7 +41,10 @@ TEST_P(EitherBulk, TheDisplaysFollowTheTraffic) {
           "type=hello sent=", "type=put sent=1 received=0", "type=get sent=1 received=0", "alive_ms="}) {
         EXPECT_NE(display.find(words), std::string::npos) << words << display;
     }
-    EXPECT_EQ(shown(pair.a, "may_send="), shown(pair.b, "held_by_peer="));
+    // The two differ while a last report is on its way.
+    const auto end = std::chrono::steady_clock::now() + long_enough;
+    while (shown(pair.a, "may_send=") != shown(pair.b, "held_by_peer="))
+        ASSERT_LT(std::chrono::steady_clock::now(), end) << display_of(pair.a) << display_of(pair.b);
 }
 
 TEST_P(EitherBulk, AStoppedPeerThatHoldsAllCreditsStarvesNobody) {
